@@ -1,0 +1,1 @@
+"""Sample table in; values, intervals and verdicts out. Pure."""

@@ -1,0 +1,33 @@
+"""What the analysis is given."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+
+import pandas as pd
+
+
+@dataclass(frozen=True)
+class Evidence:
+    samples: pd.DataFrame
+    """One row a sample, without its text.
+
+    `sample_id` int64; `model`, `effort`, `dataset`, `problem_id`, `probe` and `scale` categorical (`scale` is
+    "" for a solve); `cue` (0 for none) and `trial` small integers; `rating`, `correct`, `correct_authors`,
+    `thinking_tokens` and `answer_tokens` float32, NaN where unknown; `cut` and `truncated` bool.
+    A vote that was decided early has fewer rows than the protocol's eight, and the same winner.
+    """
+    problems: pd.DataFrame
+    """`dataset`, `problem_id` and the benchmark's `rating` (NaN if none), in the order that runs take them."""
+    paper_datasets: frozenset[str]
+    """Data sets that hold the paper's problems, and not the mini set or a user's file."""
+    imported: bool = False
+    paper_protocol: bool = True
+    """False when the trial counts or cue wordings are not the paper's, so no number is comparable."""
+    substitutes: dict[str, str] = field(default_factory=dict)
+    """Model key to the paper's model that it stands in for."""
+    rehearsal: bool = False
+    """Some replies came from a stand-in server, so nothing gets a verdict, claims included."""
+    demonstration: bool = False
+    """The smoke profile: it shows the pipeline, so nothing gets a verdict, claims included."""
+    texts: Callable[[Sequence[int]], Iterable[tuple[int, str | None, str | None]]] = lambda ids: ()
+    """Streams (`sample_id`, thinking, response) for those of the given samples that have text."""

@@ -1,0 +1,1 @@
+"""Request in, reply out: vLLM, the embedded engine, OpenAI and Gemini."""

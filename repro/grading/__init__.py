@@ -1,0 +1,1 @@
+"""Reply in, verdict out: math, choice and code."""

@@ -1,0 +1,1 @@
+"""Upstream files and users' files, turned into problems."""

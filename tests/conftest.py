@@ -1,0 +1,65 @@
+"""Outside things that some tests need. Each skips with its reason when absent, and fails under REPRO_TEST_ALL."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=100)
+settings.load_profile("seeded")
+
+
+def lacking(reason):
+    (pytest.fail if os.environ.get("REPRO_TEST_ALL") else pytest.skip)(reason)
+
+
+def from_environment(name, what):
+    return os.environ.get(name) or lacking(f"set {name} to {what}")
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    return Path(from_environment("REPRO_TEST_DATA", "a folder with problems/, recorded/ and outputs/"))
+
+
+@pytest.fixture(scope="session")
+def grading_cases():
+    return Path(from_environment("REPRO_TEST_CASES", "a file of `repro grade` rows with `expected` values"))
+
+
+@pytest.fixture(scope="session")
+def vllm_server():
+    return from_environment("REPRO_TEST_VLLM", "the URL of a vLLM server of SmolLM2-135M-Instruct")
+
+
+@pytest.fixture(scope="session")
+def vllm_venv():
+    return Path(from_environment("REPRO_TEST_VLLM_VENV", "a virtual environment with a CPU build of vLLM"))
+
+
+@pytest.fixture(scope="session")
+def docker_client():
+    import docker
+
+    try:
+        client = docker.from_env()
+        client.ping()
+    except (docker.errors.DockerException, OSError):
+        lacking("no Docker engine answers")
+    return client
+
+
+@pytest.fixture(scope="session")
+def cli():
+    """Runs `repro` as a user does, and returns the finished process."""
+
+    def run(*words, env=None, **options):
+        command = [sys.executable, "-m", "repro", *map(str, words)]
+        return subprocess.run(
+            command, capture_output=True, text=True, env=os.environ | (env or {}), **options
+        )
+
+    return run
