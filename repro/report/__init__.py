@@ -1,0 +1,1 @@
+"""What a reader sees: tables, figures, the page and the terminal's summary."""

@@ -1,0 +1,1 @@
+"""The figures. Importing this package loads matplotlib, so only code that draws does."""
