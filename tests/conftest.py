@@ -1,4 +1,4 @@
-"""Outside things that some tests need. Each skips with its reason when absent, and fails under REPRO_TEST_ALL."""
+"""Outside things that tests need. Each skips with its reason when absent, or fails under REPRO_TEST_ALL."""
 
 import os
 import subprocess

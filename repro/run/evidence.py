@@ -58,7 +58,7 @@ def load_evidence(store: Store) -> Evidence:
 
 
 def _samples(store: Store, setup: Setup) -> pd.DataFrame:
-    """Names are joined on here and not in SQL, which would make a Python string for each of millions of cells."""
+    """Names are joined on here, since SQL would make a Python string for each of millions of cells."""
     numbers = np.fromiter(store.db.execute(_NUMBERS_SQL), _NUMBERS)
     variants = _lookup(store, "variants", ["model", "effort"])
     prompts = _lookup(store, "prompts", ["dataset", "problem_id", "probe", "scale", "cue"])

@@ -1,0 +1,105 @@
+"""The options that say which study to run, shared by `reproduce` and `plan`."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from repro.errors import ReproError
+
+if TYPE_CHECKING:
+    from repro.protocol.profile import Profile
+
+
+def _option(name: str, metavar: str, text: str) -> Any:
+    return typer.Option(name, metavar=metavar, help=text, show_default=False)
+
+
+def chosen_profile(
+    profile: Annotated[
+        str | None,
+        _option("--profile", "P", "smoke (default), reviewer, open, paper, own, rehearsal, or a TOML file."),
+    ] = None,
+    data: Annotated[
+        str | None, _option("--data", "DIR", "Folder of the data sets, `mini` or `upstream`.")
+    ] = None,
+    model: Annotated[
+        list[str] | None,
+        _option(
+            "--model", "M", "A model key, Hugging Face name, folder, openai:NAME or gemini:NAME. Repeats."
+        ),
+    ] = None,
+    problems: Annotated[
+        Path | None, _option("--problems", "FILE", "Your own problems, JSONL or CSV.")
+    ] = None,
+    per_dataset: Annotated[int | None, _option("--per-dataset", "N", "Most problems a data set.")] = None,
+    budgets: Annotated[str | None, _option("--budgets", "N,N", "Thinking budgets; 0 is no thinking.")] = None,
+    max_tokens: Annotated[int | None, _option("--max-tokens", "N", "Cap on thinking and answer.")] = None,
+    cues: Annotated[Path | None, _option("--cues", "FILE", "Five cues, one a line, easiest first.")] = None,
+    seed: Annotated[int | None, _option("--seed", "N", "Every sample's seed derives from it.")] = None,
+    engine: Annotated[str | None, _option("--engine", "E", "embedded or vllm, for open weights.")] = None,
+    endpoint: Annotated[
+        list[str] | None, _option("--endpoint", "[MODEL=]URL", "An API's base URL. Repeats.")
+    ] = None,
+    substitute: Annotated[
+        list[str] | None, _option("--substitute", "MODEL=OTHER", "Run OTHER for a retired model. Repeats.")
+    ] = None,
+) -> "Profile":
+    from repro.protocol.profile import load_profile
+
+    only_model = model[0] if model and len(model) == 1 else None
+    return load_profile(
+        profile or ("own" if model else "smoke"),
+        data=data,
+        models=model or None,
+        problems=problems,
+        per_dataset=per_dataset,
+        budgets=budgets and budgets.replace(",", " ").split(),
+        max_tokens=max_tokens,
+        cues=cues and _lines(cues),
+        seed=seed,
+        engine=engine,
+        endpoints=_pairs("--endpoint", endpoint, only_model),
+        substitutes=_pairs("--substitute", substitute, only_model),
+    )
+
+
+def with_profile(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command the options of `chosen_profile`, in place of its parameter `profile`."""
+    own = [p for name, p in inspect.signature(command).parameters.items() if name != "profile"]
+    shared = inspect.signature(chosen_profile).parameters
+
+    @functools.wraps(command)
+    def run(**given: Any) -> None:
+        profile = chosen_profile(**{name: given.pop(name) for name in shared})
+        command(profile=profile, **given)
+
+    parameters = [own[0], *shared.values(), *own[1:]]
+    run.__signature__ = inspect.Signature(  # type: ignore[attr-defined]
+        [parameter.replace(kind=inspect.Parameter.KEYWORD_ONLY) for parameter in parameters]
+    )
+    run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return run
+
+
+def _lines(path: Path) -> list[str]:
+    try:
+        return [line.strip() for line in path.read_text(encoding="utf-8-sig").splitlines() if line.strip()]
+    except (OSError, UnicodeDecodeError) as error:
+        raise ReproError(f"{path} can't be read as UTF-8 text: {error}") from error
+
+
+def _pairs(option: str, given: list[str] | None, only_model: str | None) -> dict[str, str] | None:
+    pairs = {}
+    for item in given or []:
+        name, equals, value = item.partition("=")
+        if equals and "://" not in name:
+            pairs[name] = value
+        elif only_model:
+            pairs[only_model] = item
+        else:
+            raise ReproError(f"Say which model {option} is for: {option} MODEL=VALUE.")
+    return pairs or None

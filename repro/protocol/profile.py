@@ -1,0 +1,101 @@
+"""A profile: which models meet which problems, under which settings."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator
+
+from repro.errors import ReproError
+from repro.problems.problem import DATASETS
+from repro.protocol.settings import checked, read_settings
+from repro.resources import ROOT
+
+FOLDER = ROOT / "paper_targets" / "profiles"
+PAPER_BUDGETS = (0, 1024, 8192)
+PAPER_MAX_TOKENS = 40_000
+PAPER_TRIALS, PAPER_RATINGS = 4, 8
+
+AnyCase = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
+
+
+class Profile(BaseModel):
+    """The defaults are the paper's."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    name: str
+    description: str = ""
+    models: tuple[str, ...] = ()
+    """Keys in `paper_targets/models/`, Hugging Face repositories, folders, `openai:NAME` or `gemini:NAME`."""
+    engine: Annotated[Literal["embedded", "vllm"] | None, AnyCase] = None
+    """What runs open weights. None takes vLLM on a machine with an NVIDIA GPU, else the embedded engine."""
+    endpoints: dict[str, str] = {}
+    """Base URLs by model. A model that the kit doesn't know is then reached through Chat Completions."""
+    substitutes: dict[str, str] = {}
+    """For a model of the paper's, the model to run in its place."""
+    data: str = "upstream"
+    """`upstream`, `mini`, or a folder of the data sets' files."""
+    problems: Path | None = None
+    """The user's own problem file, which replaces the data sets."""
+    datasets: tuple[Annotated[str, AnyCase], ...] = Field(tuple(DATASETS), min_length=1)
+    share: float = Field(1.0, gt=0, le=1)
+    """The part of each data set to take."""
+    per_dataset: int | None = Field(None, ge=1)
+    """Most problems to take from each data set."""
+    budgets: tuple[Annotated[int, Field(ge=0)], ...] = Field(PAPER_BUDGETS, min_length=1, max_length=16)
+    max_tokens: int = Field(PAPER_MAX_TOKENS, ge=16)
+    trials: int = Field(PAPER_TRIALS, ge=1, le=256)
+    ratings: int = Field(PAPER_RATINGS, ge=1, le=64)
+    cues: tuple[str, ...] | None = Field(None, min_length=5, max_length=5)
+    """Five sentences, from very easy to very hard, in place of the paper's."""
+    seed: int = 0
+    demonstration: bool = False
+    """The run shows the pipeline, and gets no verdicts."""
+    rehearsal: bool = False
+    """API models are played by stand-in servers on this machine."""
+    finetune: dict[str, Any] = {}
+    """Changes to Appendix C's recipe."""
+
+    @field_validator("budgets")
+    @classmethod
+    def _ascending(cls, budgets: tuple[int, ...]) -> tuple[int, ...]:
+        return tuple(sorted(set(budgets)))
+
+    @field_validator("datasets")
+    @classmethod
+    def _known(cls, keys: tuple[str, ...]) -> tuple[str, ...]:
+        if unknown := set(keys) - set(DATASETS):
+            raise ValueError(f"there is no data set '{min(unknown)}'; choose from {', '.join(DATASETS)}")
+        return tuple(key for key in DATASETS if key in keys)
+
+    @property
+    def paper_protocol(self) -> bool:
+        return (self.trials, self.ratings, self.cues) == (PAPER_TRIALS, PAPER_RATINGS, None)
+
+
+def profile_names() -> list[str]:
+    return sorted(file.stem for file in FOLDER.glob("*.toml"))
+
+
+def load_profile(name: str, **changes: Any) -> Profile:
+    """A bundled profile, or the user's own TOML file, with the changes that are not None."""
+    if name.lower() in profile_names():
+        profile = read_settings(FOLDER / f"{name.lower()}.toml", Profile, name=name.lower())
+    elif Path(name).is_file():
+        profile = _anchored(read_settings(Path(name), Profile, name=Path(name).stem), Path(name).parent)
+    else:
+        raise ReproError(
+            f"There is no profile '{name}'. Name a TOML file, or one of: {', '.join(profile_names())}."
+        )
+    changes = {field: value for field, value in changes.items() if value is not None}
+    return checked(Profile, profile.model_dump() | changes, "The settings given")
+
+
+def _anchored(profile: Profile, folder: Path) -> Profile:
+    """Paths in a profile file start from the file's folder."""
+    data = (
+        profile.data.lower() if profile.data.lower() in ("upstream", "mini") else str(folder / profile.data)
+    )
+    return profile.model_copy(
+        update={"data": data, "problems": profile.problems and folder / profile.problems}
+    )
