@@ -1,0 +1,137 @@
+"""What the analysis gives back. NaN stands for a number that is undefined or unknown."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from math import nan
+from typing import Literal
+
+import pandas as pd
+
+from repro.protocol.targets import Target
+
+Verdict = Literal["match", "mismatch", "inconclusive", "not_comparable"]
+ClaimVerdict = Literal["confirmed", "contradicted", "undecided", "untested"]
+Outcome = Literal["reproduced", "mismatch", "undecided"]
+
+VALUE_COLUMNS = ("target", "key", "value", "low", "high", "expected", "tolerance", "verdict")
+"""The fields of a value that make up `values.csv`."""
+
+
+@dataclass(frozen=True)
+class Value:
+    target: str
+    """The target's name for the paper's own cells, and another, such as `table1_others`, for extras."""
+    key: str
+    value: float
+    """As measured on the run's samples, with no correction."""
+    low: float = nan
+    high: float = nan
+    """With `low`, a 95% interval from resampling problems."""
+    expected: float = nan
+    tolerance: float = nan
+    verdict: Verdict = "not_comparable"
+    note: str = ""
+    """Sentences that give the reason for the verdict. Many cells of a table share one."""
+    marks: tuple[str, ...] = ()
+    """Short qualifiers to print with the verdict, such as "4 of 6 models" or "imported"."""
+    problems: int = 0
+    """How many problems it rests on."""
+    rare: bool = False
+    """Inconclusive although the run is complete, because few problems fall in this cell."""
+    rests_on: Callable[[], Sequence[int]] = field(default=tuple, compare=False, repr=False)
+    """Gives the `sample_id`s behind it, problem by problem, so that the first few belong together."""
+
+
+@dataclass(frozen=True)
+class Claim:
+    name: str
+    statement: str
+    """What the paper says, in a sentence."""
+    test: str
+    """What is measured, and the bar that it has to clear."""
+    verdict: ClaimVerdict
+    """`untested` where the run can't bear on it: a demonstration, or the samples are not there."""
+    value: float = nan
+    low: float = nan
+    high: float = nan
+    """With `low`, a 99% interval. The claim is decided when it lies on one side of the bar."""
+    place: str = ""
+    """Where the paper says it; empty for a test that goes past the paper, which decides no outcome."""
+    problems: int = 0
+    note: str = ""
+
+
+@dataclass(frozen=True)
+class Row:
+    label: str
+    cells: tuple[Value | None, ...]
+    """One for each of the table's columns; None leaves it blank."""
+    group: str = ""
+    """A heading that consecutive rows share, such as "Effort: low"."""
+
+
+@dataclass(frozen=True)
+class Table:
+    """A layout of values. The paper's table is the same layout, filled with each cell's `expected`."""
+
+    name: str
+    """Unique in a report, and fit for a file name."""
+    title: str
+    corner: str
+    """The heading above the row labels."""
+    columns: tuple[str, ...]
+    rows: tuple[Row, ...]
+    digits: int = 3
+    """Decimal places to print."""
+    note: str = ""
+
+    @property
+    def values(self) -> list[Value]:
+        return [cell for row in self.rows for cell in row.cells if cell is not None]
+
+
+@dataclass(frozen=True)
+class TargetResult:
+    target: Target
+    tables: tuple[Table, ...] = ()
+    """The paper's own table first, then what is shown beside it."""
+    claims: tuple[Claim, ...] = ()
+    """A claim can belong to several targets, and is the same record in each."""
+    frames: dict[str, pd.DataFrame] = field(default_factory=dict, compare=False)
+    """Tidy data for the figure. One is absent when the run lacks its samples."""
+    reason: str = ""
+    """Why nothing could be computed; empty if anything was."""
+    lacks: tuple[str, ...] = ()
+    """Those of the target's `needs` for which the run has no usable sample."""
+    notes: tuple[str, ...] = ()
+
+    @property
+    def values(self) -> list[Value]:
+        return [value for table in self.tables for value in table.values]
+
+    @property
+    def outcome(self) -> Outcome | None:
+        """None where there is nothing to judge: it was not computed, or the paper gives no number or claim."""
+        numbers = [value for value in self.values if pd.notna(value.expected)]
+        claims = {claim.verdict for claim in self.claims if claim.place}
+        if self.reason or not (numbers or claims):
+            return None
+        if "contradicted" in claims or any(value.verdict == "mismatch" for value in numbers):
+            return "mismatch"
+        agreed = _agree(numbers) if numbers else claims == {"confirmed"}
+        return "reproduced" if agreed and not self.lacks else "undecided"
+
+
+def _agree(numbers: list[Value]) -> bool:
+    """Cells too rare to decide in a complete run are excused, up to a quarter of the table."""
+    judged = [value for value in numbers if value.verdict != "not_comparable"]
+    left = [value for value in judged if value.verdict != "match"]
+    return bool(judged) and all(value.rare for value in left) and 4 * len(left) <= len(judged)
+
+
+def overall_outcome(results: Iterable[TargetResult]) -> Outcome:
+    """A target for which the run drew only some kinds of sample can fail the run, but not hold it back."""
+    outcomes = {r.outcome for r in results if not r.lacks or r.outcome == "mismatch"} - {None}
+    if "mismatch" in outcomes:
+        return "mismatch"
+    return "reproduced" if outcomes == {"reproduced"} else "undecided"
