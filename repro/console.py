@@ -27,17 +27,9 @@ class Meter:
 
     def advance(self, steps: int = 1) -> None:
         self._done += steps
-        self._show()
-
-    def shrink(self, steps: int) -> None:
-        """Take work that turned out to be needless off the total."""
-        self._total -= steps
-        self._show()
-
-    def _show(self) -> None:
         now = time.monotonic()
         if stderr.is_terminal:
-            self._bar.update(self._task, completed=self._done, total=self._total)
+            self._bar.update(self._task, completed=self._done)
         elif self._done and now - self._logged >= LOG_LINE_SECONDS:
             self._logged = now
             left = timedelta(seconds=round((now - self._started) * (self._total - self._done) / self._done))

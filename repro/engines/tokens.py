@@ -16,8 +16,10 @@ class Completion:
     """Supplies the sampling settings and the adapter."""
     seed: int
     group: str
+    stop_ids: tuple[int, ...] = ()
+    """Stop after any of these tokens."""
     stop_text: str | None = None
-    """Stop after the token that completes this text."""
+    """Stop at the token that completes this text, or soon after it."""
     labels: tuple[str, ...] | None = None
     """Constrain the text to one of these, in any tokenization."""
 
@@ -25,7 +27,7 @@ class Completion:
 @dataclass(frozen=True, slots=True)
 class Tokens:
     ids: list[int]
-    """Everything generated, with the token that completed `stop_text` or ended the turn."""
+    """Everything generated, with the token that stopped it."""
     cached: int = 0
     """Prompt tokens that were not computed again."""
 

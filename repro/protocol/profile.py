@@ -93,9 +93,10 @@ def load_profile(name: str, **changes: Any) -> Profile:
 
 def _anchored(profile: Profile, folder: Path) -> Profile:
     """Paths in a profile file start from the file's folder."""
-    data = (
-        profile.data.lower() if profile.data.lower() in ("upstream", "mini") else str(folder / profile.data)
-    )
-    return profile.model_copy(
-        update={"data": data, "problems": profile.problems and folder / profile.problems}
-    )
+    named = profile.data.lower() in ("upstream", "mini")
+    paths = {
+        "data": profile.data.lower() if named else str(folder / profile.data),
+        "problems": profile.problems and folder / profile.problems,
+        "finetune": {k: str(folder / str(v)) if k == "solutions" else v for k, v in profile.finetune.items()},
+    }
+    return profile.model_copy(update=paths)

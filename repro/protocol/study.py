@@ -4,11 +4,13 @@ import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from repro.problems.problem import Dataset, Problem
 from repro.protocol.models import variants_of
 from repro.protocol.profile import Profile
 from repro.protocol.targets import Ask, Target
+from repro.protocol.tuning import is_tuned, tuning_subset
 from repro.protocol.variant import PAPER_MODELS, Variant
 
 Work = dict[Variant, dict[str, frozenset[Ask]]]
@@ -29,14 +31,21 @@ class Study:
     def trials(self, ask: Ask) -> int:
         return self.profile.trials if ask.probe == "solve" else self.profile.ratings
 
+    def asks(self, variant: Variant, problem: Problem) -> list[Ask]:
+        if is_tuned(variant.model) and (problem.dataset, problem.id) not in self._tuning_subset:
+            return []
+        return sorted(self.work[variant].get(problem.dataset, ()))
+
     def samples(self, variant: Variant) -> dict[tuple[str, Ask], int]:
         """How many samples a literal run draws, by data set and ask."""
-        sizes = Counter(problem.dataset for problem in self.problems)
-        return {
-            (dataset, ask): sizes[dataset] * self.trials(ask)
-            for dataset, asks in self.work[variant].items()
-            for ask in sorted(asks)
-        }
+        asked = Counter(
+            (problem.dataset, ask) for problem in self.problems for ask in self.asks(variant, problem)
+        )
+        return {(dataset, ask): count * self.trials(ask) for (dataset, ask), count in asked.items()}
+
+    @cached_property
+    def _tuning_subset(self) -> set[tuple[str, str]]:
+        return tuning_subset((problem.dataset, problem.id) for problem in self.problems)
 
 
 def design_study(targets: Sequence[Target], profile: Profile, datasets: Sequence[Dataset]) -> Study:
@@ -47,6 +56,10 @@ def design_study(targets: Sequence[Target], profile: Profile, datasets: Sequence
 
 def work_for(variants: Iterable[Variant], targets: Sequence[Target], datasets: Sequence[str]) -> Work:
     """A model that no target uses is left out; one that is used keeps all its efforts, even idle ones."""
+    variants = list(variants)
+    roles = {variant.stands_for or variant.model for variant in variants}
+    # A figure of one model that the profile lacks is drawn for the models that it has.
+    targets = [t if roles & set(t.models or ()) else t.model_copy(update={"models": None}) for t in targets]
     work = {
         variant: {
             dataset: frozenset(ask for t in targets if _uses(t, variant, dataset) for ask in t.asks)

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping
+from functools import lru_cache
 
 
 def winner(ratings: Mapping[int, int]) -> int:
@@ -20,11 +21,17 @@ def decided(ratings: Mapping[int, int], total: int) -> bool:
     return all(winner({**ratings, **dict.fromkeys(undrawn, rival)}) == leader for rival in rivals)
 
 
-def next_trials(ratings: Mapping[int, int], total: int) -> list[int]:
+def next_trials(ratings: Mapping[int, int], total: int) -> tuple[int, ...]:
     """The fewest further trials that could decide the vote, so that none of them is drawn in vain."""
-    undrawn = [trial for trial in range(total) if trial not in ratings]
+    return _next_trials(tuple(map(ratings.get, range(total))))
+
+
+@lru_cache(1 << 16)
+def _next_trials(by_trial: tuple[int | None, ...]) -> tuple[int, ...]:
+    ratings = {trial: rating for trial, rating in enumerate(by_trial) if rating}
+    undrawn = tuple(trial for trial, rating in enumerate(by_trial) if not rating)
     leader = winner(ratings) if ratings else 1
     for count in range(len(undrawn)):
-        if decided({**ratings, **dict.fromkeys(undrawn[:count], leader)}, total):
+        if decided({**ratings, **dict.fromkeys(undrawn[:count], leader)}, len(by_trial)):
             return undrawn[:count]
     return undrawn

@@ -7,7 +7,7 @@ CREATE TABLE variants (
     effort TEXT NOT NULL,
     fingerprint TEXT NOT NULL UNIQUE,
     settings TEXT,                      -- JSON of the Variant; NULL if imported
-    asked TEXT NOT NULL DEFAULT '[]',   -- JSON: every [dataset, probe, scale, cue] that a target has asked for
+    asked TEXT NOT NULL DEFAULT '[]',   -- JSON: the ids of all prompts that a target has wanted of it
     current INTEGER NOT NULL DEFAULT 1
 );
 

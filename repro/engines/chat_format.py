@@ -1,0 +1,67 @@
+"""A model's chat template and tokenizer: messages to token ids and back."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import cache, lru_cache
+from typing import Any
+
+from repro.engines.weights import hub_revision, loading
+from repro.errors import ReproError
+from repro.problems.problem import Message
+from repro.protocol.variant import Variant
+
+OPEN, CLOSE = "<think>", "</think>"
+CACHED_PROMPTS = 512
+
+
+class ChatFormat:
+    def __init__(self, tokenizer: Any, end_ids: Sequence[int]) -> None:
+        self.tokenizer = tokenizer
+        self.end_ids = tuple(end_ids)
+        """The tokens that end the model's turn."""
+        close = self.encode(CLOSE)
+        self.close_ids = tuple(close) if len(close) == 1 else ()
+        """The closing marker's own token, if it has one."""
+        self.prompt = lru_cache(CACHED_PROMPTS)(self._prompt)
+
+    def encode(self, text: str) -> list[int]:
+        """The template writes any BOS itself, so the tokenizer must not add one."""
+        ids: list[int] = self.tokenizer.encode(text, add_special_tokens=False, verbose=False)
+        return ids
+
+    def decode(self, ids: Sequence[int]) -> str:
+        text: str = self.tokenizer.decode(list(ids), clean_up_tokenization_spaces=False)
+        return text
+
+    def _prompt(self, messages: tuple[Message, ...], thinking: bool) -> list[int]:
+        """Ends inside an open thinking block if `thinking`, and outside any otherwise."""
+        turns = [message._asdict() for message in messages]
+        text = self.tokenizer.apply_chat_template(
+            turns, tokenize=False, add_generation_prompt=True, enable_thinking=thinking
+        )
+        opened, closed = text.rstrip().endswith(OPEN), text.rstrip().endswith(CLOSE)
+        if thinking and not opened:
+            text += f"{OPEN}\n"
+        elif not thinking and not closed and (opened or self.close_ids):
+            # This template ignores the switch, and its model would think without limit.
+            text += f"\n{CLOSE}\n\n" if opened else f"{OPEN}\n\n{CLOSE}\n\n"
+        return self.encode(text)
+
+
+def chat_format(variant: Variant) -> ChatFormat:
+    return _load(variant.source, hub_revision(variant))
+
+
+@cache
+def _load(source: str, revision: str | None) -> ChatFormat:
+    from transformers import AutoTokenizer, GenerationConfig
+
+    with loading(source):
+        tokenizer = AutoTokenizer.from_pretrained(source, revision=revision)
+    if not tokenizer.chat_template:
+        raise ReproError(f"{source} has no chat template. Choose an instruction-tuned model.")
+    ends = [tokenizer.eos_token_id]
+    with suppress(OSError):  # the file is optional
+        listed = GenerationConfig.from_pretrained(source, revision=revision).eos_token_id
+        ends += listed if isinstance(listed, list) else [listed]
+    return ChatFormat(tokenizer, sorted({token for token in ends if token is not None}))

@@ -1,0 +1,89 @@
+"""Loading a transformers model, and running it one packed step at a time."""
+
+import os
+from typing import Any
+
+import numpy as np
+import torch
+from transformers import AutoModelForCausalLM
+from transformers.utils import logging
+
+from repro.engines.embedded import attention
+from repro.engines.embedded.sequence import Indices
+from repro.engines.weights import hub_revision, loading
+from repro.errors import ReproError
+from repro.protocol.variant import Variant
+
+MOST_SLOTS = 1 << 20
+CHECKED_TOKENS = 12
+
+
+class PackedModel:
+    def __init__(self, variant: Variant) -> None:
+        self.device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+        # On a CPU float32 is quicker than bfloat16, and keeps a seeded sample independent of its batch.
+        self.dtype = torch.bfloat16 if self.device.type == "cuda" else torch.float32
+        self._model = _load(variant, self.dtype).to(self.device).eval()
+        config = self._model.config.get_text_config()
+        heads = config.num_attention_heads
+        slot = (
+            2,
+            getattr(config, "num_key_value_heads", heads),
+            getattr(config, "head_dim", None) or config.hidden_size // heads,
+        )
+        slot_bytes = config.num_hidden_layers * int(np.prod(slot)) * self.dtype.itemsize
+        self.slots = min(self._cache_bytes() // slot_bytes, MOST_SLOTS)
+        self.context = min(config.max_position_embeddings, self.slots)
+        self._cache = torch.empty(
+            (config.num_hidden_layers, self.slots, *slot), dtype=self.dtype, device=self.device
+        )
+        self._pack(variant.source)
+
+    @torch.inference_mode()
+    def logits(self, reads: list[tuple[Indices, Indices]]) -> torch.Tensor:
+        """For each (new tokens, all slots) of a sequence, the logits that follow its last new token."""
+        tokens = np.concatenate([new for new, _ in reads])
+        positions = np.concatenate([np.arange(len(slots) - len(new), len(slots)) for new, slots in reads])
+        output = self._model(
+            input_ids=torch.from_numpy(tokens).to(self.device)[None],
+            position_ids=torch.from_numpy(positions).to(self.device)[None],
+            logits_to_keep=torch.from_numpy(np.cumsum([len(new) for new, _ in reads]) - 1).to(self.device),
+            use_cache=False,
+            step=attention.Step(self._cache, [(slots, len(new)) for new, slots in reads]),
+        )
+        return output.logits[0].float()
+
+    def _cache_bytes(self) -> int:
+        if self.device.type == "cuda":
+            return int(torch.cuda.mem_get_info()[0] * 0.6)
+        return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") // 4
+
+    @torch.inference_mode()
+    def _pack(self, source: str) -> None:
+        """Switch to packed attention, and prove on this model that it gives transformers' own logits."""
+        tokens, slots = np.arange(CHECKED_TOKENS) + 20, np.arange(CHECKED_TOKENS)
+        wanted = self._model(input_ids=torch.from_numpy(tokens).to(self.device)[None]).logits[0, -1].float()
+        refusal = ReproError(
+            f"The embedded engine can't run the architecture of {source}. Use --engine vllm."
+        )
+        try:
+            self._model.set_attn_implementation(attention.NAME)
+            self.logits([(tokens[:-2], slots[:-2])])
+            got = self.logits([(tokens[:3] + 1, slots[:3] + CHECKED_TOKENS), (tokens[-2:], slots)])[1]
+        except (AttributeError, RuntimeError, TypeError, ValueError) as error:
+            raise refusal from error
+        if (got - wanted).abs().max() > wanted.abs().max() * (1e-3 if self.dtype == torch.float32 else 0.1):
+            raise refusal
+
+
+def _load(variant: Variant, dtype: torch.dtype) -> Any:
+    logging.disable_progress_bar()
+    with loading(variant.source):
+        model = AutoModelForCausalLM.from_pretrained(
+            variant.source, revision=hub_revision(variant), dtype=dtype
+        )
+    if not variant.adapter:
+        return model
+    from peft import PeftModel
+
+    return PeftModel.from_pretrained(model, variant.adapter.path).merge_and_unload()

@@ -1,0 +1,109 @@
+"""Grading a run's stored solutions, beside the generation that adds to them or on its own."""
+
+import threading
+from collections.abc import Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import AbstractContextManager
+from typing import Protocol
+
+from repro.console import progress
+from repro.grading.grade import Grade, Grading
+from repro.problems.problem import Problem
+from repro.run.problems import stored_problems
+from repro.run.store import Store
+
+IN_FLIGHT = 256
+POLL_SECONDS = 0.1
+
+# CROSS JOIN fixes the order of the joins, so that samples are read by their id from the cursor on.
+_GRADABLE = """
+    FROM samples s
+    CROSS JOIN prompts p ON p.id = s.prompt AND p.current AND p.probe = 'solve'
+    CROSS JOIN variants v ON v.id = s.variant AND v.current
+    CROSS JOIN problems USING (dataset, problem_id)
+    CROSS JOIN texts t ON t.sample = s.id
+    WHERE s.id > ? AND s.id <= ? AND ({wanted}) AND t.response IS NOT NULL
+"""
+_LACKS = "NOT EXISTS (SELECT 1 FROM grades WHERE sample = s.id AND grading = '{}' AND correct IS NOT NULL)"
+
+
+class Graders(Protocol):
+    """One machine's graders, or a cluster's."""
+
+    @property
+    def jobs(self) -> int: ...
+
+    def prepare(self) -> None: ...
+
+    def grade(self, problem: Problem, response: str, grading: Grading = "default") -> Grade: ...
+
+
+class Marking(AbstractContextManager["Marking"]):
+    """Works through the store in the order of the samples' ids, holding only a few of them in memory."""
+
+    def __init__(
+        self, store: Store, grader: Graders, gradings: Sequence[Grading], *, again: bool = False
+    ) -> None:
+        """With `again`, solutions that have a grade get a new one."""
+        self._store, self._grader, self._gradings = store, grader, gradings
+        self._problems = stored_problems(store)
+        self._sql = _GRADABLE.format(wanted="1" if again else " OR ".join(map(_LACKS.format, gradings)))
+        self._pool = ThreadPoolExecutor(grader.jobs, "grader")
+        self._pending: dict[Future[list[Grade]], int] = {}
+        self._cursor = 0
+        self._turn = threading.Lock()
+        self.graded = self.unjudged = 0
+
+    def __exit__(self, *error: object) -> None:
+        self._pool.shutdown(wait=False, cancel_futures=True)
+
+    def follow(self, stop: threading.Event) -> None:
+        """Grade solutions as they are stored, until `stop` is set."""
+        while not stop.is_set():
+            if not self._step():
+                stop.wait(POLL_SECONDS)
+
+    def finish(self) -> None:
+        """Grade all that is left."""
+        with self._turn:
+            [(left,)] = self._store.query(f"SELECT count(*) {self._sql}", (self._cursor, self._last_id()))
+            left, shown = left + len(self._pending), self.graded
+        with progress("Grading", left) as meter:
+            while self._step():
+                meter.advance(self.graded - shown)
+                shown = self.graded
+
+    def _step(self) -> bool:
+        """Start what there is room for and store what has ended. False if there was nothing to do."""
+        with self._turn:
+            if (room := IN_FLIGHT - len(self._pending)) >= IN_FLIGHT // 2:
+                last = self._last_id()
+                sql = f"SELECT s.id, dataset, problem_id, response {self._sql} ORDER BY s.id LIMIT ?"
+                rows = self._store.query(sql, (self._cursor, last, room))
+                for sample, dataset, id_, response in rows:
+                    self._pending[self._pool.submit(self._grade, self._problems[dataset, id_], response)] = (
+                        sample
+                    )
+                self._cursor = rows[-1][0] if len(rows) == room else last
+            if not self._pending:
+                return False
+            done = wait(self._pending, POLL_SECONDS).done
+            self._save([(self._pending.pop(future), future.result()) for future in done])
+            return True
+
+    def _grade(self, problem: Problem, response: str) -> list[Grade]:
+        return [self._grader.grade(problem, response, grading) for grading in self._gradings]
+
+    def _save(self, results: list[tuple[int, list[Grade]]]) -> None:
+        with self._store.transaction() as db:
+            for sample, grades in results:
+                for grading, grade in zip(self._gradings, grades, strict=True):
+                    # A failure of the judge says nothing, so it never replaces a verdict.
+                    verb = "IGNORE" if grade.correct is None else "REPLACE"
+                    values = (sample, grading, grade.correct, grade.verdict, grade.reason)
+                    db.execute(f"INSERT OR {verb} INTO grades VALUES (?, ?, ?, ?, ?)", values)
+                self.unjudged += any(grade.correct is None for grade in grades)
+        self.graded += len(results)
+
+    def _last_id(self) -> int:
+        return int(self._store.query("SELECT ifnull(max(id), 0) FROM samples")[0][0])

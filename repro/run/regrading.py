@@ -1,0 +1,66 @@
+"""Grading a stored run again, or an imported table for the first time."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from repro.console import say
+from repro.errors import ReproError
+from repro.grading.grade import Grading
+from repro.problems.problem import Dataset
+from repro.run.grading import Marking
+from repro.run.options import RunOptions
+from repro.run.problems import save_problems, stored_problems
+from repro.run.provenance import Setup, read_setup, record_step, save_setup
+from repro.run.store import Store, write_run
+
+
+def regrade(
+    folder: Path,
+    datasets: Sequence[Dataset],
+    gradings: Sequence[Grading],
+    options: RunOptions,
+    *,
+    again: bool,
+) -> None:
+    """`datasets` supply problems that the run lacks, and replace the answers and tests of those that it has."""
+    with write_run(folder, create=False) as store, options.grader() as grader:
+        solved = store.query(
+            "SELECT DISTINCT dataset, problem_id FROM prompts WHERE current AND probe = 'solve'"
+        )
+        _take_problems(store, datasets, set(solved))
+        problems = stored_problems(store)
+        if unknown := [place for place in solved if place not in problems]:
+            gap = f"{len(unknown):,} of the run's problems, such as {' '.join(unknown[0])}, are unknown"
+            remedy = "Name their folder with --data, or their file with --problems."
+            if len(unknown) == len(solved):
+                raise ReproError(f"{gap}. {remedy}")
+            say(f"{gap}, so their solutions stay as they are. {remedy}")
+        if any(problems[place].kind == "code" for place in solved if place in problems):
+            grader.prepare()
+        record_step(store, "regrade", gradings=list(gradings), data={d.key: d.files for d in datasets})
+        with Marking(store, grader, gradings, again=again) as marking:
+            marking.finish()
+    unjudged = (
+        f" {marking.unjudged:,} could not be judged; --missing retries them." if marking.unjudged else ""
+    )
+    say(f"Graded {marking.graded:,} solutions.{unjudged}")
+
+
+def _take_problems(store: Store, datasets: Sequence[Dataset], solved: set[tuple[str, str]]) -> None:
+    given = {
+        (p.dataset, p.id): p for dataset in datasets for p in dataset.problems if (p.dataset, p.id) in solved
+    }
+    kept = stored_problems(store)
+    for place, problem in given.items():
+        if place in kept and (kept[place].question, kept[place].preamble) != (
+            problem.question,
+            problem.preamble,
+        ):
+            raise ReproError(
+                f"The problem {' '.join(place)} is worded differently from the one in the run. Name the run's own data."
+            )
+    setup = read_setup(store) or Setup()
+    origins = {dataset.key: dataset.origin for dataset in datasets} | setup.origins
+    with store.transaction():
+        save_problems(store, list((kept | given).values()))
+        save_setup(store, setup.model_copy(update={"origins": origins}))
