@@ -1,0 +1,106 @@
+"""The vLLM servers of one set of weights, for as long as its samples are drawn."""
+
+import asyncio
+import tempfile
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager, closing
+from functools import partial
+from pathlib import Path
+
+from repro.console import say
+from repro.engines.chat_format import chat_format
+from repro.engines.options import EngineOptions
+from repro.protocol.variant import Variant
+from repro.serving.command import adapters_of, serve_arguments
+from repro.serving.container import ContainerJob
+from repro.serving.download import download_weights, files_in
+from repro.serving.fit import MOST_OF_A_CARD, Replica, describe, fit, need_of
+from repro.serving.gpus import required_gpus
+from repro.serving.image import build_image
+from repro.serving.job import Job, LocalJob, Task
+from repro.serving.launcher import choose_launcher, docker_client, local_vllm
+from repro.serving.managed import ManagedServer
+from repro.serving.named import NamedServer, find_servers
+from repro.serving.weights import weights_of
+
+
+class Fleet:
+    def __init__(self, servers: Sequence[ManagedServer | NamedServer]) -> None:
+        self._servers = {server.address: server for server in servers}
+        self._revivals: dict[str, asyncio.Task[None]] = {}
+        self.addresses = list(self._servers)
+        """`unix:/path` or `http://host:port`. A server keeps its address over a restart."""
+        self.served = {server.address: server.served for server in servers}
+
+    async def revive(self, address: str) -> None:
+        """Return when the server answers again, or raise ReproError. Concurrent callers share one attempt."""
+        last = self._revivals.get(address)
+        if not last or (last.done() and not last.exception()):
+            self._revivals[address] = asyncio.create_task(self._servers[address].revive())
+        await asyncio.shield(self._revivals[address])
+
+    async def close(self) -> None:
+        await _cancel(*self._revivals.values())
+
+
+@asynccontextmanager
+async def open_fleet(variants: Sequence[Variant], options: EngineOptions) -> AsyncIterator[Fleet]:
+    """For variants that share a source and a revision."""
+    async with AsyncExitStack() as stack:
+        if options.servers:
+            fleet = Fleet(await find_servers(variants, options.servers))
+        else:
+            fleet = Fleet(await _start(stack, variants, options))
+        stack.push_async_callback(fleet.close)
+        context = min(served.context for served in fleet.served.values())
+        if context < variants[0].max_tokens:
+            say(
+                f"{variants[0].source} is served with a context of {context:,} tokens, so its longest replies "
+                f"end there and not at {variants[0].max_tokens:,}. They are counted as truncated."
+            )
+        yield fleet
+
+
+async def _start(
+    stack: AsyncExitStack, variants: Sequence[Variant], options: EngineOptions
+) -> list[ManagedServer]:
+    source, revision = variants[0].source, variants[0].revision
+    weights, gpus = weights_of(source, revision), required_gpus()
+    need = need_of(variants, weights)
+    replicas = fit(source, weights, need, gpus) if gpus else [Replica((), MOST_OF_A_CARD, need.context)]
+    program, launch = _launcher(stack, options)
+    model = download_weights(source, revision)
+    read = files_in(model) + [file for one in adapters_of(variants) for file in files_in(Path(one.path))]
+    servers = []
+    for replica in replicas:
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="repro-")))
+        # vLLM's transformers is older than the kit's, and loads the DeepSeek tokenizers with the wrong
+        # class. It reads a copy that the kit has saved, which names the right one.
+        chat_format(variants[0]).tokenizer.save_pretrained(folder / "tokenizer")
+        arguments = serve_arguments(variants, model, folder / "tokenizer", need, replica)
+        servers.append(ManagedServer(source, Task([program, *arguments], folder, replica.gpus, read), launch))
+        say(f"Starting vLLM for {source} on {describe(replica.gpus) or 'the CPU'}.")
+    stack.push_async_callback(_stop, servers)
+    starts = [asyncio.create_task(server.start()) for server in servers]
+    stack.push_async_callback(_cancel, *starts)
+    await asyncio.gather(*starts)
+    stack.push_async_callback(_cancel, *(asyncio.create_task(server.watch()) for server in servers))
+    return servers
+
+
+def _launcher(stack: AsyncExitStack, options: EngineOptions) -> tuple[str, Callable[[Task], Job]]:
+    """The `vllm` program, and what starts it."""
+    if choose_launcher(options.launcher) == "local":
+        return local_vllm(), LocalJob
+    client = stack.enter_context(closing(docker_client()))
+    return "vllm", partial(ContainerJob, client, build_image(client, "serve"))
+
+
+async def _stop(servers: list[ManagedServer]) -> None:
+    await asyncio.gather(*(server.stop() for server in servers))
+
+
+async def _cancel(*tasks: asyncio.Task[None]) -> None:
+    for task in tasks:
+        task.cancel()
+    await asyncio.gather(*tasks, return_exceptions=True)

@@ -1,0 +1,102 @@
+"""A command that can't outlive this process, on the host or in a container."""
+
+import fcntl
+import os
+import re
+import signal
+import subprocess
+import sys
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from repro.serving import tether
+from repro.serving.gpus import Gpu
+
+TETHER = Path(tether.__file__)
+SECRET = re.compile(r"(^|_)(API_?KEY|KEY|TOKEN|SECRET|PASSWORD|CREDENTIALS?)(_|$)", re.IGNORECASE)
+
+SECLUDED = {
+    "HF_HUB_OFFLINE": "1",
+    "VLLM_NO_USAGE_STATS": "1",
+    "DO_NOT_TRACK": "1",
+    # vLLM's processes talk to each other over loopback, and it looks for no other address.
+    "VLLM_HOST_IP": "127.0.0.1",
+    "GLOO_SOCKET_IFNAME": "lo",
+    "NCCL_SOCKET_IFNAME": "lo",
+    "PYTHONUNBUFFERED": "1",
+}
+
+
+@dataclass(frozen=True)
+class Task:
+    command: Sequence[str]
+    folder: Path
+    """Private to this task, and writable by it. It holds the lock, the log and a server's socket."""
+    gpus: Sequence[Gpu] = ()
+    read: Sequence[Path] = ()
+    """Files and folders that a container sees, each at its own path."""
+    write: Sequence[Path] = ()
+    environment: dict[str, str] = field(default_factory=dict)
+
+
+class Job(ABC):
+    def __init__(self, task: Task) -> None:
+        self.log = task.folder / "log"
+        self._status = task.folder / "status"
+        self._status.unlink(missing_ok=True)
+        self.log.unlink(missing_ok=True)
+        self.log.touch()
+        # Unlike flock, lockf isn't inherited by a forked child that could survive this process.
+        self._lock = (task.folder / "lock").open("wb")
+        fcntl.lockf(self._lock, fcntl.LOCK_EX)
+
+    @abstractmethod
+    def running(self) -> bool: ...
+
+    @abstractmethod
+    def _kill(self) -> None:
+        """End whatever is left."""
+
+    def status(self) -> int | None:
+        """The command's exit status, or minus its signal. None if the tether was killed with it."""
+        return int(self._status.read_text()) if self._status.exists() else None
+
+    def stop(self) -> None:
+        self._lock.close()
+        deadline = time.monotonic() + tether.GRACE_SECONDS + 2
+        while self.running() and time.monotonic() < deadline:
+            time.sleep(0.05)
+        self._kill()
+
+
+class LocalJob(Job):
+    def __init__(self, task: Task) -> None:
+        super().__init__(task)
+        environment = {name: value for name, value in os.environ.items() if not SECRET.search(name)}
+        if task.gpus:
+            environment["CUDA_DEVICE_ORDER"] = "PCI_BUS_ID"
+            environment["CUDA_VISIBLE_DEVICES"] = ",".join(str(gpu.index) for gpu in task.gpus)
+        self._process = subprocess.Popen(
+            [sys.executable, "-I", TETHER, task.folder, *task.command],
+            env=environment | SECLUDED | task.environment,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            start_new_session=True,
+        )
+
+    def running(self) -> bool:
+        """The tether is not reaped here, so that its number still names our group when `_kill` comes."""
+        if self._process.returncode is not None:
+            return False
+        return os.waitid(os.P_PID, self._process.pid, os.WEXITED | os.WNOHANG | os.WNOWAIT) is None
+
+    def _kill(self) -> None:
+        if self._process.returncode is None:
+            with suppress(ProcessLookupError):
+                os.killpg(self._process.pid, signal.SIGKILL)
+            self._process.wait()

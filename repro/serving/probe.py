@@ -1,0 +1,103 @@
+"""Asking a vLLM server what it serves, and whether it is getting anywhere."""
+
+import json
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import aiohttp
+
+from repro.errors import ReproError
+
+PROBE_SECONDS = 30
+NO_ANSWER = (aiohttp.ClientError, TimeoutError)
+
+
+@dataclass(frozen=True)
+class Served:
+    name: str
+    """What a request for the base weights puts in `model`."""
+    context: int
+    adapters: frozenset[str]
+
+
+@dataclass(frozen=True)
+class Pulse:
+    requests: float
+    """Running or waiting."""
+    tokens: float
+    """Read and written since the start."""
+
+
+def connect(address: str) -> aiohttp.ClientSession:
+    """For `unix:/path` or `http://host:port`."""
+    headers = {"Content-Type": "application/json"}
+    if key := os.environ.get("VLLM_API_KEY"):
+        headers["Authorization"] = f"Bearer {key}"
+    connector: aiohttp.BaseConnector
+    if address.startswith("unix:"):
+        connector, base = aiohttp.UnixConnector(address.removeprefix("unix:"), limit=0), "http://vllm"
+    else:
+        connector, base = aiohttp.TCPConnector(limit=0), address
+    # One reply can take an hour on a busy server, so only connecting has a time limit.
+    timeout = aiohttp.ClientTimeout(total=None, sock_connect=60)
+    return aiohttp.ClientSession(f"{base}/", connector=connector, headers=headers, timeout=timeout)
+
+
+async def healthy(address: str) -> bool:
+    try:
+        await _get(address, "health")
+    except NO_ANSWER:
+        return False
+    return True
+
+
+async def pulse(address: str) -> Pulse | None:
+    """None where the server doesn't answer."""
+    try:
+        metrics = await _get(address, "metrics")
+    except NO_ANSWER:
+        return None
+    return Pulse(
+        _total(metrics, "num_requests_(?:running|waiting)"),
+        _total(metrics, "(?:prompt|generation)_tokens_total"),
+    )
+
+
+async def model_cards(address: str) -> list[dict[str, Any]]:
+    """The server's list of models. Raises ReproError where it gives none."""
+    try:
+        return [dict(card) for card in json.loads(await _get(address, "v1/models"))["data"]]
+    except aiohttp.ClientResponseError as error:
+        remedy = "Set VLLM_API_KEY to its key" if error.status in (401, 403) else "Check the address"
+        raise ReproError(f"{address} answers {error.status} when asked for its models. {remedy}.") from error
+    except NO_ANSWER as error:
+        raise ReproError(f"No server answers at {address}. Start it, or check the address.") from error
+    except (ValueError, LookupError, TypeError) as error:
+        raise ReproError(f"{address} doesn't list its models as vLLM does. Check the address.") from error
+
+
+def find_served(cards: list[dict[str, Any]], source: str) -> Served | None:
+    names = (source, str(Path(source).resolve())) if Path(source).is_dir() else (source,)
+    for card in cards:
+        if not card.get("parent") and (card.get("id") in names or card.get("root") in names):
+            if not card.get("max_model_len"):
+                raise ReproError(f"The server of {source} is not vLLM. For another kind, use --endpoint.")
+            adapters = frozenset(other["id"] for other in cards if other.get("parent"))
+            return Served(card["id"], card["max_model_len"], adapters)
+    return None
+
+
+async def _get(address: str, path: str) -> str:
+    timeout = aiohttp.ClientTimeout(total=PROBE_SECONDS)
+    async with (
+        connect(address) as session,
+        session.get(path, timeout=timeout, raise_for_status=True) as reply,
+    ):
+        return await reply.text(errors="replace")
+
+
+def _total(metrics: str, name: str) -> float:
+    return sum(map(float, re.findall(rf"^vllm:{name}{{.*}} (\S+)$", metrics, re.MULTILINE)))
