@@ -42,6 +42,8 @@ class Problem:
     """Upstream's gold labels where errata changed them; only the authors' grading reads these."""
     choices: tuple[Choice, ...] = ()
     """The options in order. A label can appear twice, as it does upstream."""
+    decoys: tuple[Choice, ...] = ()
+    """Wrong options that share their label with a right one."""
     tests: tuple[Case, ...] = ()
     rating: float | None = None
     """The benchmark's own difficulty, where it has one."""

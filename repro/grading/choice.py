@@ -1,0 +1,61 @@
+"""Grades a reply to a multiple-choice question."""
+
+import re
+from collections.abc import Sequence
+
+from repro.grading.grade import Grade, Grading
+from repro.grading.options import is_only_option, named_options
+from repro.grading.reply import alternatives, boxes, edge_lines, plain, statements
+from repro.problems.problem import Choice, Problem
+
+_FIELD = re.compile(r"(?:(?<![a-z])|(?<=\\n))(?:answer|action)[*_ ]{0,3}(?::|\n)", re.IGNORECASE)
+_STATED = re.compile(
+    r"\b(?:answer(?: (?:to|for) (?:the|this|your) \w{1,12})?|(?:correct|right|best) (?:option|choice))"
+    r"[* ]{0,3}(?:(?:is|would be|must be)\b|[=(])",
+    re.IGNORECASE,
+)
+_HINTED = re.compile(
+    r"\b(?:(?:action|move|option|choice)[* ]{0,3}(?:is\b|:)|I (?:choose|select|pick)\b)", re.I
+)
+
+
+def grade_choice(problem: Problem, visible: str, grading: Grading) -> Grade:
+    named = extract_choice(visible, problem.choices)
+    if not named:
+        return Grade("no_answer", reason="The reply names no option as its answer.")
+    right, decoys = problem.answers, problem.decoys
+    if grading == "authors":  # upstream's letters, which can't tell two options with one label apart
+        right, decoys = problem.upstream_answers or right, ()
+    extracted = " or ".join(dict.fromkeys(choice.label for choice in named))
+    if all(choice.label in right and choice not in decoys for choice in named):
+        return Grade("accepted", extracted)
+    other = " the other option labelled" if any(choice in decoys for choice in named) else ""
+    return Grade("wrong_answer", extracted, f"Expected{other} {' or '.join(right)}.")
+
+
+def extract_choice(visible: str, choices: Sequence[Choice]) -> list[Choice]:
+    """The options named by the reply's last answer: one, several where it hedges, or none."""
+    boxed, fields = boxes(visible), statements(visible, _FIELD)
+    found = [(box.start, alternatives(visible, boxed, at)) for at, box in enumerate(boxed)]
+    # Whatever the last `Answer:` holds, it withdraws what was said in passing before it.
+    found += [(place.start, [place]) for place in fields[-1:]]
+    since = fields[-1].start if fields else 0
+    found += [(place.start, [place]) for place in statements(visible, _STATED) if place.start > since]
+    for _, places in sorted(found, reverse=True):
+        if named := [choice for place in places for choice in named_options(plain(place.content), choices)]:
+            return named
+    return _unannounced(visible[since:], choices)
+
+
+def _unannounced(text: str, choices: Sequence[Choice]) -> list[Choice]:
+    """An answer given without the requested form: 'The best action is to wait', or just 'B. wait'."""
+    for place in reversed(statements(text, _HINTED)):
+        if named := named_options(place.content, choices):
+            return named
+    first, last = edge_lines(text)
+    # A reply that recites the options one a line has chosen none of them.
+    listed = set(re.findall(r"^[ *(-]{0,6}(\w)[.):]", text, re.MULTILINE)) & {c.label for c in choices}
+    for line in (last, first):
+        if len(listed) < 2 and is_only_option(line, choices):
+            return named_options(line, choices)
+    return []

@@ -1,0 +1,104 @@
+"""The parts of a reply that graders look at. Every scan here is linear in the reply's length."""
+
+import re
+from bisect import bisect_left
+from typing import NamedTuple
+
+MAX_ANSWER = 400
+"""Characters read as one answer. This also bounds the work for each place that may hold one."""
+MAX_PLACES = 50
+"""How many boxes or statements are tried, from the end of a reply."""
+
+_BOX = re.compile(r"\\(?:boxed|fbox|framebox) ?\{")
+_BRACE = re.compile(r"\\.|[{}]", re.DOTALL)
+_STYLE = re.compile(
+    r"\\(?:text(?:bf|it|rm|sf|tt|normal)?|math(?:bf|it|rm|sf|tt)|mbox|boldsymbol|bm|emph|underline|boxed)"
+    r" ?\{([^{}]*)\}"
+)
+_MARKUP = re.compile(r"(?<!\\)\$|\\[()\[\]!]|\*\*|__|`|\\(?:displaystyle|left|right|bf|rm)(?![a-z])")
+_SPACE = re.compile(r"(?:\s|\\[ ,;:]|\\q?quad|~)+")
+_DOUBT = re.compile(
+    r"\b(?:if|whether|unless|maybe|perhaps|suppose|assum\w+|check|thought|(?:not|n't) (?:think|sure))\b"
+    r"[^.!?\n,;]*$",
+    re.IGNORECASE,
+)
+
+
+class Place(NamedTuple):
+    """Somewhere that a reply may give its answer."""
+
+    start: int
+    end: int
+    content: str
+
+
+def visible_answer(response: str) -> str:
+    """What follows the thinking. Thinking that never closed leaves nothing after it."""
+    _, closed, visible = response.rpartition("</think>")
+    if closed:
+        visible = visible.removeprefix(".\n")  # the paper's early stop puts a full stop after the marker
+    return visible.partition("<think>")[0]
+
+
+def boxes(text: str) -> list[Place]:
+    """The last boxes that are closed and hold something, in order. Of nested boxes, the inner one counts."""
+    found = []
+    for opening in list(_BOX.finditer(text))[-MAX_PLACES:]:
+        depth = 1
+        for brace in _BRACE.finditer(text, opening.end(), opening.end() + MAX_ANSWER):
+            depth += {"{": 1, "}": -1}.get(brace[0], 0)
+            if not depth:
+                content = text[opening.end() : brace.start()]
+                if plain(content) and not _BOX.search(content):
+                    found.append(Place(opening.start(), brace.end(), content))
+                break
+    return found
+
+
+def alternatives(text: str, found: list[Place], at: int) -> list[Place]:
+    """The box at `at` with those just before it that only an 'or' keeps apart, which make a hedge."""
+    first = at
+    while first:
+        between = text[found[first - 1].end : found[first].start]
+        if len(between) > 40 or plain(between).strip(", ").lower() != "or":
+            break
+        first -= 1
+    return found[first : at + 1]
+
+
+def statements(text: str, lead: re.Pattern[str]) -> list[Place]:
+    """The line after each of the last matches of `lead`, other than in a question or a supposition."""
+    found = []
+    for match in list(lead.finditer(text))[-MAX_PLACES:]:
+        lines = filter(None, (plain(line).lstrip(":*_ ") for line in _lines_from(text, match.end())))
+        content = next(lines, "")
+        asked = re.match(r"[^.!]*\?", content)
+        supposed = not match[0].rstrip("* ").endswith(":") and _DOUBT.search(
+            text, max(0, match.start() - 40), match.start()
+        )
+        if content and not asked and not supposed:
+            found.append(Place(match.start(), match.end(), content))
+    return found
+
+
+def later_than(places: list[Place], position: int) -> list[Place]:
+    return places[bisect_left(places, position, key=lambda place: place.start) :]
+
+
+def edge_lines(text: str) -> tuple[str, str]:
+    """The first and last lines, without markup; empty where one is too long to be an answer."""
+    text = text.strip().removesuffix("\\]").removesuffix("$$").rstrip()
+    first, last = text.partition("\n")[0], text.rpartition("\n")[2]
+    return plain(first) if len(first) <= MAX_ANSWER else "", plain(last) if len(last) <= MAX_ANSWER else ""
+
+
+def plain(text: str) -> str:
+    """Without the Markdown and LaTeX that only change how an answer looks."""
+    changed = 1
+    while changed:
+        text, changed = _STYLE.subn(r" \1 ", text)
+    return _SPACE.sub(" ", _MARKUP.sub("", text)).replace("−", "-").strip()
+
+
+def _lines_from(text: str, start: int) -> list[str]:
+    return text[start : start + MAX_ANSWER].split("\n")

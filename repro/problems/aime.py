@@ -1,0 +1,35 @@
+"""AIME 2024 and 2025."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from repro.files import cells
+from repro.files.table import Row, read_rows
+from repro.problems.problem import Problem
+from repro.problems.rows import distinct, problem_shape, prose
+from repro.problems.selection import round_robin, shuffled
+
+SHAPE = problem_shape("an AIME file", ["id", "problem", "answer"], ["solution"])
+
+
+def load(files: Mapping[str, Path]) -> list[Problem]:
+    """All problems, the years taking turns."""
+    years = [
+        distinct((row, _problem(row, stem.removeprefix("aime_"))) for row in read_rows(path, SHAPE))
+        for stem, path in files.items()
+    ]
+    return list(round_robin(map(shuffled, years)))
+
+
+def _problem(row: Row, year: str) -> Problem:
+    answer = str(row.need("answer", cells.whole(0, 999)))
+    solution = (row.get("solution", prose) or "").strip()
+    return Problem(
+        dataset="aime",
+        id=f"{year}-{row.need('id', cells.name)}",
+        kind="math",
+        question=row.need("problem", prose),
+        answers=(answer,),
+        # A bare number in this column repeats the answer and is no worked solution.
+        solutions=(solution,) if solution and not solution.isdigit() else (),
+    )

@@ -1,0 +1,70 @@
+"""A user's own problems."""
+
+import re
+from pathlib import Path
+from typing import Any, get_args
+
+from repro.files import cells
+from repro.files.table import Row, read_rows
+from repro.problems.problem import DATASETS, Case, Dataset, Kind, Problem
+from repro.problems.rows import digest, distinct, options, problem_shape, prose, right_labels, with_options
+
+FIELDS = ("kind", "question", "answer", "choices", "tests")
+SHAPE = problem_shape("a problem file", ["id", "kind", "question"], ["answer", "choices", "tests", "rating"])
+
+_kind = cells.one_of(get_args(Kind))
+
+
+def load_user_problems(path: Path) -> Dataset:
+    """A data set named after the file, in the file's order."""
+    key = re.sub(r"[^\w-]+", "-", path.name.lower().partition(".")[0]).strip("-") or "problems"
+    if key in DATASETS:  # or its results would be compared with the paper's
+        key = f"own-{key}"
+    problems = distinct((row, _complete(row, key)) for row in read_rows(path, SHAPE))
+    return Dataset(key, "user", tuple(problems), {path.name: digest(path)})
+
+
+def read_problem(row: Row, dataset: str) -> Problem:
+    """A row's problem, with as much as grading needs."""
+    id_, kind = row.need("id", cells.name), row.need("kind", _kind)
+    question, rating = (row.get("question", prose) or "").strip(), row.get("rating", cells.real)
+    if kind == "math":
+        return Problem(dataset, id_, kind, question, answers=(row.need("answer", _number),), rating=rating)
+    if kind == "code":
+        tests = tuple(row.need("tests", cells.listed(_case)))
+        return Problem(dataset, id_, kind, question, tests=tests, rating=rating)
+    choices = row.need("choices", options)
+    question, answers = with_options(question, choices), right_labels(row, "answer", choices)
+    return Problem(dataset, id_, kind, question, answers=answers, choices=choices, rating=rating)
+
+
+def _complete(row: Row, dataset: str) -> Problem:
+    """Refused here, before tokens are spent on a problem that can't be asked or judged."""
+    row.need("question", prose)
+    problem = read_problem(row, dataset)
+    if problem.kind == "code" and not problem.tests:
+        raise row.refusal("tests is an empty list. Give at least one test")
+    return problem
+
+
+def _number(cell: Any) -> str:
+    """A number, or an expression in LaTeX."""
+    if isinstance(cell, bool):
+        raise cells.bad(cell, "use a number")
+    written = cells.name(cell)
+    if re.fullmatch(r"-?[1-9]\d{0,2},\d{3}", written):
+        raise cells.bad(cell, f"write {written.replace(',', '')} or {written.replace(',', '.')}")
+    if re.fullmatch(r"-?\d+,\d+", written):
+        return written.replace(",", ".")
+    if re.fullmatch(r"\d+([-/.])\d+\1\d+|\d+[- ][A-Z][a-z]{2}|[A-Z][a-z]{2}-\d+", written):
+        raise cells.bad(cell, "a spreadsheet may have turned it into a date. Write the number again, as text")
+    if not re.search(r"[\d\\]", written):
+        raise cells.bad(cell, "use a number, or an expression in LaTeX")
+    return written
+
+
+def _case(item: Any) -> Case:
+    found = cells.fields(item)
+    if found.get("input") is None or found.get("output") is None:
+        raise cells.bad(item, "give each test an input and an output")
+    return Case(cells.text(found["input"]), cells.text(found["output"]))
