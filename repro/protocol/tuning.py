@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 
 CODEFORCES_PROBLEMS = 60
+PAPER_PROBLEMS = 186
 
 _KEY = re.compile(r"(.+)@epoch(0|[1-9][0-9]{0,2})")
 

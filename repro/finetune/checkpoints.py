@@ -1,0 +1,49 @@
+"""Turning the trainer's checkpoint at the end of each epoch into that epoch's adapter."""
+
+import math
+import os
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+from transformers import TrainerCallback
+
+from repro.console import Meter, say
+from repro.errors import ReproError
+from repro.finetune.job import RECORD_FILE, Epoch, Job, epoch_folder
+
+OPTIMIZER_FILE = "optimizer.pt"
+
+
+class EpochKeeper(TrainerCallback):
+    def __init__(self, folder: Path, job: Job, meter: Meter) -> None:
+        self._folder, self._job, self._meter = folder, job, meter
+        self._losses: list[float] = []
+
+    def on_log(self, args: Any, state: Any, control: Any, logs: dict[str, float], **_: Any) -> None:
+        if "loss" not in logs:
+            return
+        if not (math.isfinite(logs["loss"]) and math.isfinite(logs["grad_norm"])):
+            raise ReproError(
+                f"Training {self._job.name} diverged at step {state.global_step}. "
+                "Lower learning_rate under [finetune.training] in the profile."
+            )
+        self._losses.append(logs["loss"])
+        self._meter.advance()
+
+    def on_save(self, args: Any, state: Any, control: Any, **_: Any) -> None:
+        epoch, epochs = round(state.epoch), self._job.training.epochs
+        checkpoint = Path(args.output_dir) / f"checkpoint-{state.global_step}"
+        precision = "bfloat16" if args.bf16 else "float32"
+        record = Epoch(loss=fmean(self._losses), device=args.device.type, precision=precision)
+        (checkpoint / RECORD_FILE).write_text(record.model_dump_json(), encoding="utf-8")
+        if epoch == epochs:
+            (checkpoint / OPTIMIZER_FILE).unlink()
+        for file in checkpoint.iterdir():
+            with file.open("rb") as stream:
+                os.fsync(stream.fileno())
+        checkpoint.rename(epoch_folder(self._folder, epoch))
+        # Only the latest epoch is resumed from, and the optimizer's state is as large as the adapter.
+        (epoch_folder(self._folder, epoch - 1) / OPTIMIZER_FILE).unlink(missing_ok=True)
+        say(f"{self._job.name}: epoch {epoch} of {epochs} saved, mean loss {record.loss:.3f}")
+        self._losses = []
