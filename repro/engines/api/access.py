@@ -1,0 +1,116 @@
+"""Where a model's requests go, and which key goes with them."""
+
+import os
+import re
+from dataclasses import dataclass, field
+from typing import NamedTuple
+from urllib.parse import urlsplit
+
+from repro.errors import ReproError
+from repro.protocol.variant import Variant
+
+ENDPOINT_KEY = "REPRO_ENDPOINT_KEY"
+NO_KEY = "no-key"
+"""The SDKs refuse to start without a key, so an endpoint that needs none is sent this."""
+
+
+class Home(NamedTuple):
+    """A provider's own service, and the variables that its SDK reads."""
+
+    url: str
+    url_variable: str
+    key_variables: tuple[str, ...]
+
+
+HOMES = {
+    "openai": Home("https://api.openai.com/v1", "OPENAI_BASE_URL", ("OPENAI_API_KEY",)),
+    "gemini": Home(
+        "https://generativelanguage.googleapis.com",
+        "GOOGLE_GEMINI_BASE_URL",
+        ("GEMINI_API_KEY", "GOOGLE_API_KEY"),
+    ),
+}
+
+
+@dataclass(frozen=True)
+class Access:
+    url: str
+    key: str = field(repr=False)
+    """Empty if none is set."""
+    key_variable: str
+    """The variable that the key came from, or the one to set."""
+    own_account: bool = False
+    """The key is the provider's, so the SDK may send the account's other settings too."""
+
+    @property
+    def host(self) -> str:
+        return _host(self.url)
+
+    @property
+    def at_home(self) -> bool:
+        return any(self.host == _host(home.url) for home in HOMES.values())
+
+    @property
+    def loopback(self) -> bool:
+        return self.host in ("127.0.0.1", "localhost", "::1")
+
+    def redact(self, text: str) -> str:
+        """A server's words, fit for a log: one short line, without the key or a masked echo of its ends."""
+        if self.key:
+            text = text.replace(self.key, "[key]")
+        text = re.sub(r"[\w-]+\*{3,}[\w-]+", "[key]", text)
+        return " ".join("".join(c if c.isprintable() else " " for c in text).split())[:400].rstrip(".")
+
+
+def keys_set() -> dict[str, bool]:
+    return {home.key_variables[0]: bool(_key(home.key_variables)[0]) for home in HOMES.values()}
+
+
+def access_for(variant: Variant) -> Access:
+    """A provider's key goes to its own host, or where its SDK's own variable points, and nowhere else."""
+    home: Home | None
+    if variant.endpoint:
+        url = _checked(variant.endpoint, f"The endpoint for {variant.model}")
+        secure = url.lower().startswith("https:")
+        home = next((home for home in HOMES.values() if secure and _host(home.url) == _host(url)), None)
+    else:
+        home = HOMES[variant.engine]
+        url = _checked(os.environ.get(home.url_variable) or home.url, home.url_variable)
+    variables = home.key_variables if home else (ENDPOINT_KEY, host_variable(url))
+    return Access(url, *_key(variables), own_account=home is not None)
+
+
+def host_variable(url: str) -> str:
+    """The variable for one host's key, such as REPRO_ENDPOINT_KEY_OPENROUTER_AI."""
+    return f"{ENDPOINT_KEY}_{re.sub(r'[^A-Z0-9]', '_', _host(url).upper())}"
+
+
+def _key(variables: tuple[str, ...]) -> tuple[str, str]:
+    """The last of the variables that is set wins, as in Google's SDK."""
+    for name in reversed(variables):
+        if key := os.environ.get(name, "").strip():
+            if not re.fullmatch(r"[!-~]+", key):  # an HTTP library would quote it in its error
+                raise ReproError(f"{name} holds a space or a character that no key has. Set it again.")
+            return key, name
+    return "", variables[0]
+
+
+def _checked(url: str, name: str) -> str:
+    """The messages leave the URL out, since it may hold a key."""
+    if not re.fullmatch(r"(?i)https?://[^\s/]+(/\S*)?", url) or not _host(url):
+        raise ReproError(f"{name} is not a base URL such as https://example.org/v1.")
+    keys = [value.strip() for variable, value in os.environ.items() if "KEY" in variable and len(value) >= 20]
+    if re.search(r"://[^/]*@|[?#]", url) or any(key in url for key in keys if "://" not in key):
+        raise ReproError(
+            f"{name} holds a login, a query or a key, and URLs are stored with the run. Give the bare base URL, "
+            f"and put the key in {ENDPOINT_KEY}."
+        )
+    return url.rstrip("/")
+
+
+def _host(url: str) -> str:
+    try:
+        parts = urlsplit(url)
+        return (parts.hostname or "") if parts.port != 0 else ""
+    except ValueError:  # a port that is no number, or a broken IPv6 address
+        return ""

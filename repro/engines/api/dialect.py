@@ -1,0 +1,117 @@
+"""Finds out, by a few short requests, what a Chat Completions endpoint really does.
+
+Servers ignore fields that they don't know, so a budget counts as taken only when it is seen to bind.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from repro.console import say
+from repro.engines.api.account import Account, label_in
+from repro.engines.api.chat import ChatProvider, Control, Dialect
+from repro.engines.api.direct import DirectEngine
+from repro.engines.api.provider import Fault, Outcome, thinking_limit
+from repro.engines.base import Request
+from repro.errors import ReproError
+from repro.problems.problem import Message
+from repro.protocol.variant import Variant
+
+HARD = "How many ordered triples of positive integers have a product of 720720 and a sum that 7 divides?"
+"""Any model that can think, thinks about this for longer than the probes allow."""
+PICK = "Choose a word between 'red' and 'blue'."
+PROBE_BUDGET, PROBE_TOKENS = 32, 256
+BUDGET_CONTROLS: tuple[Control, ...] = ("template", "reasoning", "switch")
+OFF_CONTROLS: tuple[Control, ...] = (*BUDGET_CONTROLS, "effort", "nothing")
+
+
+class Prober:
+    def __init__(self, provider: ChatProvider, engine: DirectEngine, account: Account) -> None:
+        self._provider, self._engine, self._account = provider, engine, account
+
+    async def agree(self, variants: Sequence[Variant]) -> None:
+        """Set the provider's dialect. Raises ReproError if a variant can't be run as it is described."""
+        least = min(variants, key=lambda variant: variant.budget)
+        limited = [v for v in variants if v.budget and (thinking_limit(v) or 0) < v.max_tokens]
+        dialect = Dialect()
+        await self._ask(dialect, _short(least, 0, 16), PICK, must=True)
+        if await self._ask(replace(dialect, top_k=True), _short(least, 0, 16), PICK):
+            dialect = replace(dialect, top_k=True)
+        else:
+            say(f"{least.model}: the endpoint refuses top_k, so samples are drawn without it.")
+        if not least.budget:
+            dialect = await self._without_thinking(dialect, least)
+        if limited:
+            dialect = await self._within_budget(dialect, limited[0])
+        elif thinkers := [variant for variant in variants if variant.budget]:
+            await self._thinks(dialect, thinkers)
+        self._provider.dialect = await self._with_labels(dialect, least)
+
+    async def _without_thinking(self, dialect: Dialect, variant: Variant) -> Dialect:
+        for control in OFF_CONTROLS:
+            trial = replace(dialect, no_thinking=control)
+            outcome = await self._ask(trial, _short(variant, 0, PROBE_TOKENS), HARD)
+            if outcome and not outcome.thinking_tokens:
+                return trial
+        raise self._refusal(variant, "can't turn thinking off", "Leave 0 out of --budgets")
+
+    async def _within_budget(self, dialect: Dialect, variant: Variant) -> Dialect:
+        probe = _short(variant, PROBE_BUDGET, PROBE_TOKENS)
+        for control in BUDGET_CONTROLS:
+            trial = replace(dialect, thinking=control)
+            outcome = await self._ask(trial, probe, HARD)
+            if outcome and 0 < outcome.thinking_tokens <= (thinking_limit(probe) or 0):
+                return trial
+        raise self._refusal(
+            variant,
+            "does not think within a budget",
+            f"Use --budgets 0 for a model that doesn't think, or --budgets {variant.max_tokens - 1} to let it "
+            "think without limit",
+        )
+
+    async def _thinks(self, dialect: Dialect, variants: list[Variant]) -> None:
+        """Budgets too near the cap to bind are left to the model, so there can be only one."""
+        outcome = await self._ask(dialect, _short(variants[0], variants[0].budget, PROBE_TOKENS), HARD)
+        if len(variants) > 1 or not (outcome and outcome.thinking_tokens):
+            raise self._refusal(
+                variants[0], "would not think differently on these budgets", "Use --budgets 0"
+            )
+
+    async def _with_labels(self, dialect: Dialect, variant: Variant) -> Dialect:
+        labels = ("crimson", "navy")  # the prompt names neither, so only a constraint brings one out
+        constrained = replace(dialect, schema=True)
+        outcome = await self._ask(constrained, variant, PICK, labels)
+        if outcome and label_in(outcome.text, labels):
+            return constrained
+        say(
+            f"{variant.model}: the endpoint does not constrain labels. A rating counts only if the whole reply "
+            "is one label; the others are missing."
+        )
+        return constrained if outcome else dialect
+
+    async def _ask(
+        self,
+        dialect: Dialect,
+        variant: Variant,
+        text: str,
+        labels: tuple[str, ...] | None = None,
+        must: bool = False,
+    ) -> Outcome | None:
+        """None if the endpoint refuses a field of the dialect."""
+        self._provider.dialect = dialect
+        try:
+            return await self._engine.send(Request("", variant, (Message("user", text),), labels, 0, ""))
+        except Fault as fault:
+            if must or fault.trouble not in ("invalid", "rejected", "server"):
+                raise self._account.stop(fault) from None
+            return None
+
+    def _refusal(self, variant: Variant, cause: str, remedy: str) -> ReproError:
+        return ReproError(
+            f"{variant.model} at {self._account.access.host} {cause}, and no sample is drawn under a setting that "
+            f"is ignored. {remedy}. If it is your own vLLM server, name it with --server in place of --endpoint, "
+            "and the kit cuts the thinking itself, as the paper does."
+        )
+
+
+def _short(variant: Variant, budget: int, tokens: int) -> Variant:
+    return replace(variant, budget=budget, max_tokens=tokens)

@@ -1,0 +1,143 @@
+"""Batch jobs on record in the run's journal, so that a killed run finds them and pays for none twice."""
+
+import uuid
+from dataclasses import asdict, dataclass
+
+from repro.cost.prices import price_of
+from repro.engines.api.account import Account, cost
+from repro.engines.api.provider import BatchProvider, Fault, JobStatus, Outcome
+from repro.engines.api.waiting import ATTEMPTS, LONGEST_PAUSE, back_off, patiently, pause
+from repro.engines.base import Journal, Request
+from repro.errors import ReproError
+
+LISTING_DELAY = 5
+"""Seconds that a new job is given to appear in the provider's list."""
+
+
+@dataclass
+class Job:
+    name: str
+    """Ours. The provider keeps it with the job, which finds a job whose id never reached the journal."""
+    number: int
+    """Its place among the model's jobs. A key that is in several was last sent in the highest."""
+    keys: list[str]
+    worst: float
+    """The most that it can cost."""
+    id: str | None = None
+    settled: bool = False
+    """Its cost is in the wallet. The record stays, for the results may not have reached the store."""
+    missed: bool = False
+    """The provider did not know it when last asked."""
+
+
+class Jobs:
+    """Creates, follows and settles one model's jobs."""
+
+    def __init__(self, provider: BatchProvider, account: Account, journal: Journal, route: str) -> None:
+        self.price = price_of(account.variant, batch=True)
+        self._provider, self._account, self._journal = provider, account, journal
+        self._topic = f"jobs {route}"
+
+    def recorded(self) -> list[Job]:
+        jobs = [Job(**fields) for fields in self._journal.items(self._topic).values()]
+        return sorted(jobs, key=lambda job: job.number)
+
+    def begin(self, number: int, requests: list[Request], worst: float) -> Job:
+        """Put a job on record before the provider hears of it."""
+        job = Job(f"repro-{uuid.uuid4().hex}", number, [request.key for request in requests], worst)
+        self._save(job)
+        return job
+
+    async def follow(self, job: Job, requests: list[Request] | None) -> JobStatus:
+        """See a job to its end. `requests` is None for one that an earlier process began.
+
+        The caller holds its worst case in the wallet, unless it is settled.
+        """
+        dollars = None
+        try:
+            job.id = job.id or await (self._create(job, requests) if requests else self._find(job))
+            if job.id is None:
+                dollars = 0.0
+                return JobStatus("queue_full" if requests else "expired")
+            self._save(job)
+            status = await self._ended(job, job.id)
+            dollars = self._cost(job, status) if status else job.worst
+            return status or JobStatus("expired")
+        except _NotCreated as refusal:
+            dollars = 0.0
+            raise self._refusal(refusal.fault) from None
+        except Fault as fault:
+            raise self._account.stop(fault) from None
+        finally:
+            if not job.settled:
+                self._account.wallet.settle(job.name, job.worst, dollars)
+                job.settled = dollars is not None
+                self._save(job)
+
+    async def _ended(self, job: Job, job_id: str) -> JobStatus | None:
+        """None if the provider has deleted the job or its results."""
+        seconds = 0.5
+        try:
+            while (
+                status := await patiently(lambda: self._provider.read_job(job_id, job.keys))
+            ).state == "running":
+                await pause(seconds)
+                seconds = min(seconds * 1.5, LONGEST_PAUSE)
+            return status
+        except Fault as fault:
+            if fault.trouble != "absent":
+                raise
+            if job.settled or job.missed:
+                return None
+            # Another account's key looks just like a deleted job, so stop once before paying again.
+            job.missed = True
+            raise ReproError(
+                f"{self._account.access.host} does not know the batch job {job_id}, which this run created. If "
+                "another account's key created it, set that key. Otherwise run the same command again, and its "
+                f"{len(job.keys):,} samples are drawn anew."
+            ) from None
+
+    async def _create(self, job: Job, requests: list[Request]) -> str | None:
+        """None if the provider's queue is full."""
+        attempt = 0
+        while True:
+            try:
+                return await self._provider.create_job(job.name, requests)
+            except Fault as fault:
+                attempt += 1
+                if fault.trouble == "throttled":
+                    await back_off(attempt, fault.wait)
+                    return None
+                # Creating is not idempotent, and the call may have gone through.
+                if fault.trouble in ("lost", "server") and (found := await self._find(job)):
+                    return found
+                if attempt >= ATTEMPTS.get("server" if fault.trouble == "lost" else fault.trouble, 0):
+                    raise _NotCreated(fault) from None
+                await back_off(attempt, fault.wait)
+
+    async def _find(self, job: Job) -> str | None:
+        await pause(LISTING_DELAY)
+        return await patiently(lambda: self._provider.find_job(job.name))
+
+    def _cost(self, job: Job, status: JobStatus) -> float:
+        """A result that can't be read was billed all the same, and counts at its share of the worst case."""
+        results = status.results.values()
+        unread = sum(isinstance(result, Fault) and result.trouble == "lost" for result in results)
+        read = sum(cost(result, self.price) for result in results if isinstance(result, Outcome))
+        return read + job.worst * unread / len(job.keys)
+
+    def _refusal(self, fault: Fault) -> ReproError:
+        if fault.trouble not in ("absent", "invalid", "rejected"):
+            return self._account.stop(fault)
+        return ReproError(
+            f"{self._account.variant.model}: {self._account.access.host} did not take a batch job ({fault}). "
+            "--no-batch sends single requests, at twice the price."
+        )
+
+    def _save(self, job: Job) -> None:
+        self._journal.put(self._topic, job.name, asdict(job))
+
+
+class _NotCreated(Exception):
+    def __init__(self, fault: Fault) -> None:
+        self.fault = fault
