@@ -1,0 +1,112 @@
+"""Finds the program in a reply. The choice never depends on which candidate would pass."""
+
+import re
+import symtable
+import textwrap
+import warnings
+from collections.abc import Iterator
+from typing import NamedTuple
+
+# A fence starts a line or ends one. Backticks elsewhere, as in a string, are part of the code.
+FENCE = re.compile(
+    r"(?:^[ \t]*(?:`{3,}+|~{3,}+(?=[ \t]*\w*[ \t]*$))|(?<!`)`{3,}+(?=[\w+#]*+[ \t]*$))"
+    r"(?:[ \t]*+(?P<language>(?i:python[\d.]*|py(?:py)?3?)\b|[\w+#]++(?=[ \t]*$)))?"
+    r"(?:[ \t]*+(?:(?:title|name|file\w*)=.*)?$\n?)?",
+    re.MULTILINE,
+)
+INLINE_BLOCK = re.compile(r"```(?:python3?|py) ++([^`\n]++)```")
+PYTHON = re.compile(r"python[\d.]*|py(py)?3?")
+OTHER_LANGUAGES = {
+    "c",
+    "cpp",
+    "c++",
+    "c#",
+    "csharp",
+    "java",
+    "javascript",
+    "js",
+    "go",
+    "rust",
+    "bash",
+    "sh",
+    "shell",
+}
+
+READS = re.compile(r"\binput\b|\bstdin\b|\b(open|read)\(\s*0|\bfileinput\b")
+WRITES = re.compile(r"\bprint\b|\bstdout\b|\bwrite(lines)?\(")
+CODE_LINE = re.compile(r"^(import \w|from \w+ import |def \w+\(|print\(|[\w, ]+= *\S.*input\()", re.MULTILINE)
+PROSE_LINE = re.compile(r"\s*$|[#*]*+ ?[A-Z][A-Za-z'’]*+,?( [A-Za-z][^=]*|[:.!*]++\s*)$")
+
+SOURCE_NAME = "<reply>"
+warnings.filterwarnings("ignore", module=SOURCE_NAME)
+
+
+class Block(NamedTuple):
+    language: str
+    code: str
+    closed: bool
+
+
+def extract_program(reply: str) -> str | None:
+    """The last block that reads and prints; else the last that prints; else code outside any fence."""
+    text = reply.replace("\r\n", "\n").removeprefix("\ufeff")
+    blocks = [block for block in _blocks(text) if _is_program(block)]
+    if blocks:
+        return max(reversed(blocks), key=_completeness).code
+    if inline := INLINE_BLOCK.findall(text):
+        return inline[-1].strip()
+    return _unfenced(FENCE.split(text, maxsplit=1)[0])
+
+
+def _blocks(text: str) -> Iterator[Block]:
+    opening = None
+    for fence in FENCE.finditer(text):
+        if opening:
+            yield _block(opening, text[opening.end() : fence.start()], closed=not fence["language"])
+        # A fence that names a language opens a block even where the last one was never closed.
+        opening = fence if fence["language"] or not opening else None
+    if opening:
+        yield _block(opening, text[opening.end() :], closed=False)
+
+
+def _block(opening: re.Match[str], code: str, closed: bool) -> Block:
+    return Block((opening["language"] or "").lower(), _tidy(code), closed)
+
+
+def _tidy(code: str) -> str:
+    """Only code that is indented as a whole is touched, so that its string literals stay as written."""
+    code = code.lstrip("\n").rstrip()
+    return textwrap.dedent(code).lstrip() if code[:1].isspace() else code
+
+
+def _is_program(block: Block) -> bool:
+    if PYTHON.fullmatch(block.language):
+        return bool(block.code)
+    return block.language not in OTHER_LANGUAGES and _looks_like_code(block.code)
+
+
+def _completeness(block: Block) -> tuple[bool, bool, bool]:
+    """A finished block with a syntax error is still the answer; one that was cut off is not."""
+    writes = bool(WRITES.search(block.code))
+    return writes and bool(READS.search(block.code)), writes, block.closed or _parses(block.code)
+
+
+def _unfenced(text: str) -> str | None:
+    code = _tidy(text)
+    if not _parses(code):
+        lines = text.split("\n")
+        kept = [number for number, line in enumerate(lines) if not PROSE_LINE.match(line)]
+        code = _tidy("\n".join(lines[kept[0] : kept[-1] + 1])) if kept else ""
+    return code if _looks_like_code(code) else None
+
+
+def _looks_like_code(text: str) -> bool:
+    return bool(CODE_LINE.search(text) or ("(" in text and WRITES.search(text) and _parses(text)))
+
+
+def _parses(code: str) -> bool:
+    try:
+        symtable.symtable(code, SOURCE_NAME, "exec")  # `ast.parse` is not safe in threads on Python 3.11
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return False
+    return True

@@ -1,0 +1,129 @@
+"""Judges programs in the sandbox. Expected outputs stay on this side of it."""
+
+import hashlib
+import threading
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+from repro.grading.code import authors, schedule
+from repro.grading.code.checkers import checker_for
+from repro.grading.code.compare import Comparison, comparison_for
+from repro.grading.code.extract import extract_program
+from repro.grading.grade import Grade, Grading
+from repro.problems.problem import Problem
+from repro.sandbox.pool import Launcher, Sandbox
+from repro.sandbox.runner.limits import OUTPUT_BYTES
+from repro.sandbox.runner.wire import Outcome
+from repro.sandbox.session import SandboxFailure
+
+CPU_SECONDS = 10.0
+ATTEMPTS = 2
+"""A sandbox that breaks down is replaced, and the program goes on in the new one."""
+
+
+@dataclass(slots=True)
+class Record:
+    """What is known of one program on one problem, under either grading."""
+
+    lock: threading.Lock = field(default_factory=threading.Lock)
+    grades: dict[Grading, Grade] = field(default_factory=dict)
+    passed: dict[Grading, int] = field(default_factory=lambda: {"default": 0, "authors": 0})
+    """One bit for each test that it has passed."""
+
+
+class Suite:
+    """A problem's tests, ready to run, and the records of the programs that have met them."""
+
+    def __init__(self, problem: Problem) -> None:
+        self.cases = problem.tests
+        self.inputs = [case.input.replace("\r\n", "\n").encode(errors="replace") for case in self.cases]
+        self.too_long = any(len(case.output) > OUTPUT_BYTES for case in self.cases)
+        self.comparisons: dict[Grading, Comparison] = {
+            "default": comparison_for(problem),
+            "authors": authors.compare,
+        }
+        self.tests: dict[Grading, range] = {
+            "default": range(len(self.cases)),
+            "authors": range(len(self.cases))[: authors.TESTS],
+        }
+        self.records: dict[bytes, Record] = {}
+
+    def note(self, record: Record, test: int, outcome: Outcome) -> None:
+        """Let one run count for every grading that has this test."""
+        output = outcome.stdout.decode(errors="replace")
+        for grading, compare in self.comparisons.items():
+            if grading in record.grades or test not in self.tests[grading]:
+                continue
+            where = f"Test {test + 1} of {len(self.cases)}"
+            if outcome.ending != "finished":
+                record.grades[grading] = Grade(outcome.ending, reason=f"{where}: {outcome.detail}")
+            elif fault := compare(self.cases[test], output):
+                record.grades[grading] = Grade("wrong_answer", reason=f"{where}: {fault}")
+            else:
+                record.passed[grading] |= 1 << test
+
+
+class CodeJudge:
+    def __init__(
+        self, sandbox: Launcher | None = None, jobs: int | None = None, cpu_seconds: float = CPU_SECONDS
+    ) -> None:
+        self.sandbox = Sandbox(sandbox, jobs)
+        self._cpu_seconds = cpu_seconds
+        self._suites: dict[object, Suite] = {}
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.sandbox.close()
+
+    def prepare(self) -> None:
+        """Start the sandbox now, or raise ReproError with the remedy."""
+        self.sandbox.prepare()
+
+    def grade(self, problem: Problem, visible_answer: str, grading: Grading = "default") -> Grade:
+        """Blocks, and may be called from many threads. No program is run twice on the same tests."""
+        program = extract_program(visible_answer)
+        if not problem.tests:
+            return Grade("judge_failure", program, "The problem has no tests")
+        if program is None:
+            return Grade("no_program", reason="The reply holds no Python program")
+        suite = self._suite(problem)
+        if suite.too_long:
+            return Grade("judge_failure", program, f"An expected output is over {OUTPUT_BYTES >> 20} MiB")
+        if grading == "authors" and not all(map(authors.can_be_met, problem.tests[: authors.TESTS])):
+            return Grade("wrong_answer", program, "No output equals a stored answer of several CRLF lines")
+        record = suite.records.setdefault(hashlib.sha256(program.encode(errors="replace")).digest(), Record())
+        with record.lock:
+            return replace(self._decide(suite, record, program, grading), extracted=program)
+
+    def _suite(self, problem: Problem) -> Suite:
+        key = checker_for(problem.dataset, problem.id), problem.question, problem.tests
+        return self._suites.get(key) or self._suites.setdefault(key, Suite(problem))
+
+    def _decide(self, suite: Suite, record: Record, program: str, grading: Grading) -> Grade:
+        for _ in range(ATTEMPTS):
+            try:
+                if grading not in record.grades:
+                    self._run(suite, record, program, grading)
+                return record.grades[grading]
+            except SandboxFailure as failure:
+                cause = failure
+                self.sandbox.discard_idle()
+        return Grade("judge_failure", reason=f"The sandbox failed: {cause}")
+
+    def _run(self, suite: Suite, record: Record, program: str, grading: Grading) -> None:
+        tests = suite.tests[grading]
+        if left := [test for test in tests if not record.passed[grading] >> test & 1]:
+            with self.sandbox.session() as session:
+
+                def run(batch: Sequence[int], cpu_seconds: float) -> list[Outcome]:
+                    return session.run(program, [suite.inputs[test] for test in batch], cpu_seconds)
+
+                for test, outcome in schedule.outcomes(run, left, self._cpu_seconds):
+                    suite.note(record, test, outcome)
+                    if grading in record.grades:
+                        return
+        reason = f"Passed {len(tests)} of {len(suite.cases)} tests"
+        record.grades[grading] = Grade("accepted", reason=reason)

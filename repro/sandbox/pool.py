@@ -1,0 +1,130 @@
+"""Chooses a launcher, and lends runners to threads."""
+
+import os
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from typing import Literal, Self
+
+from repro.console import say
+from repro.errors import ReproError
+from repro.sandbox.session import Link, SandboxFailure, Session
+
+Launcher = Literal["docker", "local"]
+
+REMEDIES: dict[Launcher, str] = {
+    "docker": "start Docker (or set DOCKER_HOST) with access to Debian's image and packages",
+    "local": "use Linux 5.13 or later with Landlock enabled and libseccomp installed",
+}
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _launcher(name: Launcher) -> Callable[[], Link]:
+    if name == "docker":
+        from repro.sandbox.container import DockerLauncher
+
+        return DockerLauncher().launch
+    from repro.sandbox.local import LocalLauncher
+
+    return LocalLauncher().launch
+
+
+class Sandbox:
+    """Up to `jobs` runners, each started when it is first needed."""
+
+    def __init__(self, launcher: Launcher | None = None, jobs: int | None = None) -> None:
+        self.jobs = jobs or usable_cores()
+        self.launcher = launcher
+        """As asked for, until `prepare` has chosen."""
+        self.description = ""
+        """The launcher, its Python and its fences, once prepared."""
+        self._launch: Callable[[], Link] | None = None
+        self._slots = threading.Semaphore(self.jobs)
+        self._lock = threading.Lock()
+        self._idle: list[Session] = []
+        self._lent: set[Session] = set()
+        self._closed = False
+        self._refusal = ""
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def prepare(self) -> Callable[[], Link]:
+        """Start the first runner: in Docker where that works, else on the host, else refuse."""
+        with self._lock:
+            if not (self._launch or self._refusal):
+                self._choose()
+            if not self._launch:
+                raise ReproError(self._refusal)
+            return self._launch
+
+    def _choose(self) -> None:
+        causes: dict[Launcher, SandboxFailure] = {}
+        for name in [self.launcher] if self.launcher else list(REMEDIES):
+            try:
+                launch = _launcher(name)
+                session = Session(launch())
+            except SandboxFailure as failure:
+                causes[name] = failure
+                continue
+            self._idle.append(session)
+            self._launch, self.launcher, self.description = launch, name, f"{name}: {session.description}"
+            for cause in causes.values():
+                say(f"Programs run confined on this machine, because {cause}.")
+            return
+        self._refusal = (
+            f"Generated programs run only in a sandbox, and {', and '.join(map(str, causes.values()))}. "
+            f"To get one, {', or '.join(REMEDIES[name] for name in causes)}."
+        )
+
+    @contextmanager
+    def session(self) -> Iterator[Session]:
+        """A runner for this thread alone. One that fails is thrown away, and the next caller gets a new one."""
+        with self._slots:
+            session = self._borrow()
+            sound = False
+            try:
+                yield session
+                sound = True
+            finally:
+                with self._lock:
+                    self._lent.discard(session)
+                    if kept := sound and not self._closed:
+                        self._idle.append(session)
+                if not kept:
+                    session.close()
+
+    def _borrow(self) -> Session:
+        if self._closed:
+            raise SandboxFailure("the sandbox is closed")
+        launch = self.prepare()
+        with self._lock:
+            idle = self._idle.pop() if self._idle else None
+        session = idle or Session(launch())
+        with self._lock:
+            self._lent.add(session)
+            if self._closed:
+                session.hang_up()
+        return session
+
+    def discard_idle(self) -> None:
+        """Stop the runners that wait. Whatever killed one runner may have killed them too."""
+        with self._lock:
+            idle, self._idle = self._idle, []
+        with ThreadPoolExecutor() as closers:
+            list(closers.map(Session.close, idle))
+
+    def close(self) -> None:
+        """Stop every runner. Threads that are using one get a SandboxFailure."""
+        with self._lock:
+            self._closed = True
+            for session in self._lent:
+                session.hang_up()
+        self.discard_idle()

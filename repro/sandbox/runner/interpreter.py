@@ -1,0 +1,99 @@
+"""Makes a fork of a warm interpreter behave as `python3 program.py < input` does."""
+
+import _signal  # `signal` would bring `enum` into every fork
+import _thread
+import atexit
+import builtins
+import gc
+import os
+import site
+import sys
+from _frozen_importlib import ModuleSpec
+from _frozen_importlib_external import spec_from_file_location
+from types import CodeType, ModuleType
+
+FILE_NAME = "program.py"
+
+PRELOADED = frozenset(
+    "array bisect collections copy dataclasses datetime decimal fractions functools heapq itertools json "  # noqa: SIM905
+    "math numpy operator queue random re statistics string threading typing".split()
+)
+"""Modules whose import has no effect that a program sees, so that it can be done once for all its tests."""
+
+RUNNER_FRAMES = 3 + (sys.version_info < (3, 12))
+"""The calls that lie under the program. Until Python 3.12 the call of `exec` counted as one."""
+
+
+class NumpyFinder:
+    """Offers numpy without putting the other packages that are installed beside it on the path."""
+
+    def __init__(self, folder: str) -> None:
+        self._folder = folder
+
+    def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
+        return spec_from_file_location(name, f"{self._folder}/__init__.py") if name == "numpy" else None
+
+
+def imitate_plain_python(numpy: str) -> None:
+    site.setquit()
+    site.setcopyright()
+    site.sethelper()
+    del sys.path[0]
+    if numpy:
+        sys.meta_path.append(NumpyFinder(numpy))
+    sys.argv = [FILE_NAME]
+    os.chdir("/")
+    # Python ignores this signal, which would let a loop that catches errors write on past the limit.
+    _signal.signal(_signal.SIGXFSZ, _signal.SIG_DFL)
+
+    get_limit, set_limit = sys.getrecursionlimit, sys.setrecursionlimit
+    sys.getrecursionlimit = lambda: get_limit() - RUNNER_FRAMES
+    sys.setrecursionlimit = lambda limit: set_limit(min(limit + RUNNER_FRAMES, max(limit, 2**31 - 1)))
+    sys.setrecursionlimit(get_limit())
+
+
+def _names(code: CodeType) -> set[str]:
+    inner = (_names(constant) for constant in code.co_consts if isinstance(constant, CodeType))
+    return set(code.co_names).union(*inner)
+
+
+class Program:
+    """A compiled program with its imports loaded. None of it runs before `run`."""
+
+    def __init__(self, source: bytes) -> None:
+        self._code = compile(source, FILE_NAME, "exec", dont_inherit=True)
+        names = {name.partition(".")[0] for name in _names(self._code)}
+        for module in sorted(names & PRELOADED):
+            __import__(module)
+        if {"numpy", "random"} <= names:
+            __import__("numpy.random")
+        self._seeded = [sys.modules[name] for name in ("random", "numpy.random") if name in sys.modules]
+        self._may_buffer_in_c = "ctypes" in names
+        main = sys.modules["__main__"] = ModuleType("__main__")
+        self._globals = vars(main)
+        self._globals.update(__file__=FILE_NAME, __builtins__=builtins, __cached__=None, __annotations__={})
+
+    def run(self) -> None:
+        for generator in self._seeded:
+            # Each input gets its own random numbers, and gets the same ones when it is judged again.
+            generator.seed(hash(os.pread(0, 1 << 16, 0)) % 2**32)
+        try:
+            exec(self._code, self._globals)
+        except SystemExit as stop:
+            if stop.code is not None and (type(stop.code) is not int or stop.code):
+                raise
+        if not (self._may_buffer_in_c or _shutdown_matters()):
+            sys.stdout.flush()
+            os._exit(0)
+
+
+def _shutdown_matters() -> bool:
+    """Whether Python's own shutdown, which costs more than most tests, could do anything but flush."""
+    return bool(
+        _thread._count()
+        or atexit._ncallbacks()
+        or sys.stdout is not sys.__stdout__
+        or sys.stdout.closed
+        # These are only the objects made since the fork. Open files and generators have `__del__` too.
+        or any(hasattr(kind, "__del__") for kind in set(map(type, gc.get_objects())))
+    )

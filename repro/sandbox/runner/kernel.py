@@ -1,0 +1,57 @@
+"""The few Linux calls that the standard library lacks."""
+
+import ctypes
+import os
+
+libc = ctypes.CDLL(None, use_errno=True)
+
+PR_SET_PDEATHSIG, PR_SET_DUMPABLE, PR_SET_SECCOMP, PR_SET_NO_NEW_PRIVS = 1, 4, 22, 38
+LANDLOCK_CREATE_RULESET, LANDLOCK_ADD_RULE, LANDLOCK_RESTRICT_SELF = 444, 445, 446
+SIGKILL, SECCOMP_MODE_FILTER = 9, 2
+CAPABILITY_VERSION, CAP_DAC_READ_SEARCH = 0x20080522, 1 << 2
+
+prctl = libc.prctl
+prctl.argtypes = [ctypes.c_int, *[ctypes.c_ulong] * 4]
+
+
+def checked(result: int, what: str) -> int:
+    if result < 0:
+        raise OSError(ctypes.get_errno(), f"{what}: {os.strerror(ctypes.get_errno())}")
+    return result
+
+
+def syscall(what: str, *arguments: int | bytes | None) -> int:
+    words = [ctypes.c_long(value) if isinstance(value, int) else value for value in arguments]
+    return checked(libc.syscall(*words), what)
+
+
+class Filter(ctypes.Structure):
+    """A compiled seccomp filter, laid out as the kernel's `sock_fprog`."""
+
+    _fields_ = (("length", ctypes.c_ushort), ("instructions", ctypes.c_char_p))
+
+    def __init__(self, bpf: bytes) -> None:
+        super().__init__(len(bpf) // 8, bpf)
+
+    def install(self) -> None:
+        checked(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, ctypes.addressof(self), 0, 0), "seccomp")
+
+
+def die_with(parent: int) -> None:
+    checked(prctl(PR_SET_PDEATHSIG, SIGKILL, 0, 0, 0), "prctl")
+    if os.getppid() != parent:
+        os._exit(1)
+
+
+def hide_memory() -> None:
+    """Close this process's memory and descriptors to others of its user, and rule out core dumps."""
+    checked(prctl(PR_SET_DUMPABLE, 0, 0, 0, 0), "prctl")
+
+
+def drop_privileges() -> None:
+    checked(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), "prctl")
+    header, held = (ctypes.c_uint32 * 2)(CAPABILITY_VERSION, 0), (ctypes.c_uint32 * 6)()
+    checked(libc.capget(header, held), "capget")
+    # Root keeps the means to reach a Python inside another user's home. Landlock still decides what it reads.
+    kept = held[0] & CAP_DAC_READ_SEARCH
+    checked(libc.capset(header, (ctypes.c_uint32 * 6)(kept, kept)), "capset")
