@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from typing import Any
 
 import docker
-from docker.errors import DockerException, NotFound
+from docker.errors import DockerException
 from docker.types import LogConfig
 
 from repro.sandbox.image import ensure_image
@@ -59,12 +59,14 @@ class DockerLauncher:
             if container["Created"] < time.time() - 600:
                 self._remove(container["Id"])
 
-    def launch(self) -> Link:
+    def launch(self, entrypoint: list[str] | None = None) -> Link:
+        """The benchmark names an entry point, to run its peers under the same lockdown."""
         api = self._client.api
         with _engine("the sandbox container did not start"):
             # An attached, open stdin is closed when its one client goes, however that client ends.
             name = api.create_container(
                 self._image,
+                entrypoint=entrypoint,
                 stdin_open=True,
                 labels=[LABEL],
                 host_config=api.create_host_config(**LOCKDOWN),
@@ -87,7 +89,7 @@ class DockerLauncher:
     def _remove(self, name: str) -> None:
         with suppress(DockerException, OSError):  # the engine may be removing it already
             self._client.api.remove_container(name, force=True)
-        with suppress(NotFound, DockerException, OSError):
+        with suppress(DockerException, OSError):
             self._client.api.wait(name, timeout=30, condition="removed")
 
 
