@@ -55,6 +55,14 @@ class World:
     confidence_noise: float = 0.5
     bias: float = 0.2
     """How far models differ in the labels they favour."""
+    ability: float = 1.0
+    """How far they differ in accuracy."""
+    modesty: float = 0.1
+    """How much harder the abler models rate the same problems."""
+    fidelity: float = 0.85
+    """Correlation of a problem's look with its hardness."""
+    luck: float = 1.5
+    """How far a problem suits one model better than another, in logits."""
     persistence: float = 0.85
     """How much of the rating remains after solving."""
     rating_agreement: tuple = (0.0, 0.85, 0.15, 0.0)
@@ -122,14 +130,20 @@ def draw(seed, count, models, efforts, world, traits, asks):
     )
     trait = trait.clip(-1.5, 1.5)[:, None, :]
     look = rng.normal(size=count)
-    hardness = mixed(look, 0.85, rng.normal(size=count))
+    hardness = mixed(look, world.fidelity, rng.normal(size=count))
     rating = mixed(look, by_dataset(world.rating_agreement), rng.normal(size=count))
     ability = np.array([ABILITY.get(model, 0.0) for model in models])[:, None, None]
-    logit = by_dataset(world.ease) + ability + by_effort((-0.9, 0.0, 0.7)) + 0.3 * trait[..., 8 + dataset]
-    logit = logit - world.slope * hardness + 1.5 * personal()
+    logit = (
+        by_dataset(world.ease)
+        + world.ability * ability
+        + by_effort((-0.9, 0.0, 0.7))
+        + 0.3 * trait[..., 8 + dataset]
+    )
+    logit = logit - world.slope * hardness + world.luck * personal()
 
     quirk, doubt, hindsight = personal(), personal(), personal()
     centre = by_dataset(world.level) + world.bias * (trait[..., :1] + 0.7 * trait[..., 4 + dataset])
+    centre = centre + world.modesty * ability
     width = by_dataset(world.spread) * np.exp(0.1 * trait[..., 1:2])
     latent = {}
     for scale, insight, stretch, link in (

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import pandas as pd
 
@@ -29,5 +30,7 @@ class Evidence:
     """Some replies came from a stand-in server, so nothing gets a verdict, claims included."""
     demonstration: bool = False
     """The smoke profile: it shows the pipeline, so nothing gets a verdict, claims included."""
+    training: dict[str, Any] = field(default_factory=dict)
+    """What Appendix C's models were trained on, and their losses; empty for an imported table."""
     texts: Callable[[Sequence[int]], Iterable[tuple[int, str | None, str | None]]] = lambda ids: ()
     """Streams (`sample_id`, thinking, response) for those of the given samples that have text."""

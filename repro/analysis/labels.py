@@ -7,6 +7,8 @@ _NAMES = {
     "qwen3-32b": "Qwen3 32B",
     "gpt-5-mini": "GPT-5 mini",
     "gemini-2.5-flash": "Gemini 2.5 Flash",
+    "qwen3-8b": "Qwen3 8B",
+    "llama-3.1-8b": "Llama 3.1 8B",
     "aime": "AIME",
     "e2h-arc": "E2H-ARC",
     "e2h-codeforces": "E2H-Codeforces",

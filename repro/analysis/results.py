@@ -1,7 +1,7 @@
 """What the analysis gives back. NaN stands for a number that is undefined or unknown."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from math import nan
 from typing import Literal
 
@@ -10,7 +10,8 @@ import pandas as pd
 from repro.protocol.targets import Target
 
 Verdict = Literal["match", "mismatch", "inconclusive", "not_comparable"]
-ClaimVerdict = Literal["confirmed", "contradicted", "undecided", "untested"]
+Decision = Literal["confirmed", "contradicted", "undecided"]
+ClaimVerdict = Literal[Decision, "untested"]
 Outcome = Literal["reproduced", "mismatch", "undecided"]
 
 VALUE_COLUMNS = ("target", "key", "value", "low", "high", "expected", "tolerance", "verdict")
@@ -89,6 +90,10 @@ class Table:
     def values(self) -> list[Value]:
         return [cell for row in self.rows for cell in row.cells if cell is not None]
 
+    def map(self, change: Callable[[Value], Value]) -> "Table":
+        rows = (replace(row, cells=tuple(cell and change(cell) for cell in row.cells)) for row in self.rows)
+        return replace(self, rows=tuple(rows))
+
 
 @dataclass(frozen=True)
 class TargetResult:
@@ -112,7 +117,7 @@ class TargetResult:
     @property
     def outcome(self) -> Outcome | None:
         """None where there is nothing to judge: it was not computed, or the paper gives no number or claim."""
-        numbers = [value for value in self.values if pd.notna(value.expected)]
+        numbers = [v for v in self.values if v.target == self.target.name and pd.notna(v.expected)]
         claims = {claim.verdict for claim in self.claims if claim.place}
         if self.reason or not (numbers or claims):
             return None

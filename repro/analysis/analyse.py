@@ -1,0 +1,73 @@
+"""Evidence in, results out."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cache, partial
+
+from repro.analysis.claims import claims_of, judge_claim
+from repro.analysis.compare import no_verdicts
+from repro.analysis.evidence import Evidence
+from repro.analysis.grid import Grid
+from repro.analysis.registry import analyses
+from repro.analysis.results import TargetResult
+from repro.protocol.targets import NEEDS, Target
+from repro.protocol.tuning import is_tuned
+
+_NEED_WORDS = {
+    "solve": "solutions",
+    "solve.cued": "solutions under cues",
+    "difficulty": "difficulty ratings",
+    "confidence": "confidence ratings",
+    "difficulty_after": "ratings after solving",
+}
+
+
+def analyse(evidence: Evidence, targets: Sequence[Target]) -> list[TargetResult]:
+    """One result for each target, in order. The same samples give the same results, in any order of rows."""
+    grids = cache(partial(study_grid, evidence))
+    claim = cache(lambda name: judge_claim(grids(False), name))
+    results = []
+    for target in targets:
+        result = _compute(grids(target.finetuned), target)
+        if not result.reason:
+            result = replace(result, claims=(*result.claims, *map(claim, claims_of([target]))))
+        results.append(_without_verdicts(result, reason) if (reason := no_verdicts(evidence)) else result)
+    return results
+
+
+def study_grid(evidence: Evidence, finetuned: bool = False) -> Grid:
+    """Appendix C's fine-tuned models, or all the others: no target mixes them."""
+    models = evidence.samples["model"]
+    unwanted = [model for model in models.cat.categories if is_tuned(model) != finetuned]
+    if unwanted:
+        evidence = replace(evidence, samples=evidence.samples[~models.isin(unwanted)])
+    return Grid.of(evidence)
+
+
+def _compute(grid: Grid, target: Target) -> TargetResult:
+    lacks = tuple(need for need in target.needs if not _has(grid, need))
+    kinds = "; ".join(map(_in_words, lacks))
+    reason = f"The run has no {kinds}{' from fine-tuned models' if target.finetuned else ''}."
+    if lacks == target.needs:
+        return TargetResult(target, reason=reason, lacks=lacks)
+    result = analyses()[target.name](grid, target)
+    if result.reason:
+        return replace(result, lacks=lacks, reason=reason if lacks else result.reason)
+    return replace(result, lacks=lacks, notes=(*result.notes, *([reason] if lacks else [])))
+
+
+def _has(grid: Grid, need: str) -> bool:
+    probe = need.partition(".")[0]
+    return any(grid.known(ask).any() for ask in NEEDS[need] if ask.probe == probe)
+
+
+def _in_words(need: str) -> str:
+    probe, _, scale = need.partition(".")
+    return _NEED_WORDS.get(need) or f"{_NEED_WORDS[probe]} on the {scale} scale"
+
+
+def _without_verdicts(result: TargetResult, reason: str) -> TargetResult:
+    """Done here for every target, so that no analysis can forget it."""
+    tables = (table.map(partial(replace, verdict="not_comparable")) for table in result.tables)
+    claims = (replace(claim, verdict="untested", note=reason) for claim in result.claims)
+    return replace(result, tables=tuple(tables), claims=tuple(claims))

@@ -1,0 +1,154 @@
+"""A run, or a part of it, as [variant, problem] arrays. A variant is a model at an effort."""
+
+from collections.abc import Callable, Collection, Hashable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property, wraps
+from typing import Any, TypeVar, cast
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from repro.analysis.arrays import Arrays, Floats, Grading, Ints, Mask, in_order
+from repro.analysis.evidence import Evidence
+from repro.analysis.resampling import Resampling
+from repro.problems.problem import DATASETS
+from repro.protocol.targets import Ask, Probe, Scale
+from repro.protocol.variant import EFFORTS, PAPER_MODELS
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+@dataclass(frozen=True, eq=False)
+class Grid:
+    evidence: Evidence
+    """The whole run, whatever part of it this grid shows."""
+    arrays: Arrays
+    rows: tuple[int, ...]
+    """Its variants, as places in `arrays`."""
+    datasets: tuple[str, ...]
+    memory: dict[Hashable, Any] = field(default_factory=dict)
+    """Results that all parts of one run share."""
+
+    @classmethod
+    def of(cls, evidence: Evidence) -> "Grid":
+        arrays = Arrays(evidence)
+        return cls(
+            evidence, arrays, tuple(range(arrays.shape[0])), tuple(arrays.problems["dataset"].unique())
+        )
+
+    @cached_property
+    def variants(self) -> list[tuple[str, str]]:
+        return [self.arrays.variants[row] for row in self.rows]
+
+    @property
+    def models(self) -> list[str]:
+        return in_order((model for model, _ in self.variants), PAPER_MODELS)
+
+    @property
+    def efforts(self) -> list[str]:
+        return in_order((effort for _, effort in self.variants), EFFORTS)
+
+    @property
+    def paper_models(self) -> list[str]:
+        return [m for m in self.models if m in PAPER_MODELS and m not in self.evidence.substitutes]
+
+    @property
+    def problems(self) -> pd.DataFrame:
+        """`dataset`, `problem_id` and the benchmark's `rating`."""
+        return self.arrays.problems.iloc[self._layout[0]].reset_index(drop=True)
+
+    @property
+    def dataset_of(self) -> Ints:
+        """Each problem's place in `datasets`."""
+        return self._layout[1]
+
+    @property
+    def resampling(self) -> Resampling:
+        return self._remember(("resampling", self.datasets), lambda: Resampling(self.dataset_of))
+
+    def level(self, probe: Probe, scale: Scale) -> NDArray[np.int8]:
+        """The winner of the vote; 0 where there is no rating."""
+        return self._part(Ask(probe, scale), "rating")
+
+    def accuracy(self, cue: int = 0, grading: Grading = "correct") -> Floats:
+        """Pass@1 from 0 to 1; NaN where no trial has a grade."""
+        return self._part(Ask("solve", cue=cue), grading)
+
+    def tokens(self, cue: int = 0) -> Floats:
+        """Thinking and answer tokens of the mean trial; NaN where unknown."""
+        return self._part(Ask("solve", cue=cue), "tokens")
+
+    def known(self, ask: Ask) -> Mask:
+        """Where there is a rating, or for a solve a grade or a token count."""
+        if ask.probe != "solve":
+            return self.level(ask.probe, ask.scale) > 0
+        return ~(np.isnan(self.accuracy(ask.cue)) & np.isnan(self.tokens(ask.cue)))
+
+    def where(
+        self,
+        models: Collection[str] | None = None,
+        efforts: Collection[str] | None = None,
+        datasets: Collection[str] | None = None,
+    ) -> "Grid":
+        """The part with these names; None keeps all."""
+        keep = [
+            (models is None or m in models) and (efforts is None or e in efforts) for m, e in self.variants
+        ]
+        return replace(
+            self._keeping(keep), datasets=tuple(d for d in self.datasets if datasets is None or d in datasets)
+        )
+
+    def having(self, present: Mask) -> "Grid":
+        """The variants for which the mask holds on any problem."""
+        return self._keeping(present.any(axis=1))
+
+    def single(self, place: int) -> "Grid":
+        return replace(self, rows=(self.rows[place],))
+
+    def split(self) -> tuple["Grid", "Grid"]:
+        """The paper's models, on its data sets alone if all are here; and the other models."""
+        own = set(DATASETS) <= self.evidence.paper_datasets & set(self.datasets)
+        others = set(self.models) - set(self.paper_models)
+        return self.where(self.paper_models, datasets=DATASETS if own else None), self.where(others)
+
+    def panel(self) -> "Grid":
+        """What a number that pools models is computed from: the paper's models alone, if there are any."""
+        return self.split()[0] if self.paper_models else self
+
+    def sample_ids(self, masks: Mapping[Ask, Mask]) -> list[int]:
+        cells = np.array(self.rows, int)[:, None] * self.arrays.shape[1] + self._layout[0]
+        return self.arrays.sample_ids((ask, cells[mask]) for ask, mask in masks.items())
+
+    def _keeping(self, keep: Collection[bool]) -> "Grid":
+        return replace(self, rows=tuple(row for row, kept in zip(self.rows, keep, strict=True) if kept))
+
+    def _part(self, ask: Ask, column: str) -> NDArray[Any]:
+        return self.arrays.reduced(ask, column)[list(self.rows)][:, self._layout[0]]
+
+    @property
+    def _layout(self) -> tuple[Ints, Ints]:
+        def find() -> tuple[Ints, Ints]:
+            places = pd.Index(self.datasets, dtype="str").get_indexer(
+                pd.Index(self.arrays.problems["dataset"])
+            )
+            return np.flatnonzero(places >= 0), places[places >= 0]
+
+        return self._remember(("layout", self.datasets), find)
+
+    def _remember(self, key: Hashable, compute: Callable[[], Any]) -> Any:
+        if key not in self.memory:
+            self.memory[key] = compute()
+        return self.memory[key]
+
+
+def remembered(function: Function) -> Function:
+    """Computes a function of a grid once, however many tables, figures and claims ask for it."""
+
+    @wraps(function)
+    def once(grid: Grid, *arguments: Hashable) -> Any:
+        return grid._remember(
+            (function, grid.rows, grid.datasets, arguments), lambda: function(grid, *arguments)
+        )
+
+    return cast(Function, once)

@@ -1,0 +1,35 @@
+"""Small helpers that the functions in `targets/` share."""
+
+from collections.abc import Mapping
+
+from repro.analysis.arrays import in_order
+from repro.analysis.grid import Grid
+from repro.analysis.results import Row, Table, TargetResult, Value
+from repro.protocol.targets import Scale, Target
+from repro.protocol.variant import EFFORTS
+
+AUTHORS_NOTE = (
+    "A sensitivity check, under a grading that imitates the authors' public graders. The final paper may have "
+    "graded differently, so it gets no verdict."
+)
+
+
+def scale_of(target: Target) -> Scale:
+    return "numeric" if any(ask.scale == "numeric" for ask in target.asks) else "word"
+
+
+def all_efforts(grid: Grid) -> list[str]:
+    """The paper's, then any others in the run."""
+    return in_order([*EFFORTS, *grid.efforts], EFFORTS)
+
+
+def nothing(target: Target) -> TargetResult:
+    return TargetResult(target, reason="No problem has all the graded samples that it needs from one model.")
+
+
+def prose(target: Target, values: Mapping[str, Value], digits: int, note: str = "") -> Table:
+    """Numbers from the paper's text, each under a label."""
+    rows = tuple(Row(words, (value,)) for words, value in values.items())
+    return Table(
+        target.name, f"{target.title}: numbers in the text", "Quantity", ("Value",), rows, digits, note
+    )

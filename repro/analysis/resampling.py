@@ -1,0 +1,72 @@
+"""Resampling of problems, as a matrix of weights.
+
+A statistic is computed once for every column, and the row of results is called its *draws*. Column 0 is the
+run itself. Then come bootstrap resamples, which show noise, and random parts of the run, which show how a
+statistic shrinks on fewer problems.
+"""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+
+from repro.analysis.arrays import Floats, Ints
+
+RESAMPLES = 400
+PARTS = 60
+"""How many random parts are drawn at each of the two sizes."""
+SIZES = (0.7, 0.35)
+COLUMNS = 1 + RESAMPLES + len(SIZES) * PARTS
+
+_SEED = 658
+_SMALLEST_STRATUM = 5
+_BLOCK = 8192
+
+
+class Resampling:
+    def __init__(self, datasets: Ints) -> None:
+        """Problems are drawn within their data sets, as the study draws them."""
+        rng = np.random.default_rng(_SEED)
+        # Resampling a few problems among themselves shows almost no noise, so tiny data sets are pooled.
+        strata = np.where(np.bincount(datasets)[datasets] < _SMALLEST_STRATUM, -1, datasets)
+        self._weights = np.ones((len(datasets), COLUMNS), np.uint8)
+        for stratum in np.unique(strata):
+            members = np.flatnonzero(strata == stratum)
+            self._weights[members, 1:] = _weights(rng, len(members))
+
+    def sums(self, groups: NDArray[Any], count: int, values: NDArray[Any] | float = 1.0) -> Floats:
+        """Draws of the total of `values` in each group. `groups` is [..., problem], and -1 counts nowhere."""
+        values = np.broadcast_to(values, groups.shape)
+        totals = np.zeros((count, COLUMNS))
+        for start in range(0, len(self._weights), _BLOCK):
+            block = slice(start, start + _BLOCK)
+            weights, group = self._weights[block].astype(float), groups[..., block]
+            at = np.nonzero(group >= 0)
+            members = csr_array((values[..., block][at], (group[at], at[-1])), (count, len(weights)), float)
+            totals += members @ weights
+        return totals
+
+
+def _weights(rng: np.random.Generator, size: int) -> NDArray[np.uint8]:
+    resamples = [
+        np.bincount(rng.integers(size, size=size), minlength=size).astype("u1") for _ in range(RESAMPLES)
+    ]
+    # Each smaller part lies inside a larger one, which makes their difference less noisy.
+    places = np.stack([rng.permutation(size) for _ in range(PARTS)])
+    return np.vstack([*resamples, *(places < share * size for share in SIZES)]).T
+
+
+def noise(draws: Floats) -> float:
+    """The standard error; NaN if the statistic is undefined in more than a tenth of the resamples."""
+    resampled = draws[1 : 1 + RESAMPLES]
+    defined = resampled[~np.isnan(resampled)]
+    return float(defined.std()) if len(defined) >= 0.9 * RESAMPLES else np.nan
+
+
+def growth(draws: Floats) -> float:
+    """How far the statistic moves away from zero when the problems are multiplied by e."""
+    larger, smaller = draws[1 + RESAMPLES :].reshape(len(SIZES), PARTS)
+    steps = (larger - smaller)[~np.isnan(larger - smaller)]
+    slope = float(steps.mean() / np.log(SIZES[0] / SIZES[1])) if len(steps) else 0.0
+    return slope if slope * draws[0] > 0 else 0.0
