@@ -36,9 +36,12 @@ def check_engines(variants: Sequence[Variant], options: EngineOptions) -> None:
 
         check_api(paid, options)
     if options.ray_address:
-        return  # the weights run on the cluster's machines, and each checks itself
+        from repro.cluster.backend import check_cluster
+
+        check_cluster([variant for variant in variants if variant.engine in OPEN_ENGINES], options)
+        return
     if served := [variant for variant in variants if variant.engine == "vllm"]:
-        from repro.serving.check import check_serving
+        from repro.serving.checks import check_serving
 
         check_serving(served, options)
     if any(variant.engine == "embedded" for variant in variants) and not find_spec("torch"):
@@ -76,8 +79,8 @@ async def open_backend(variants: Sequence[Variant], options: EngineOptions) -> A
         with EmbeddedBackend(variants[0]) as embedded:
             yield embedded
     else:
-        from repro.engines.vllm import connect
+        from repro.engines.vllm import vllm_backend
         from repro.serving.fleet import open_fleet
 
-        async with open_fleet(variants, options) as fleet, connect(fleet, variants) as served:
+        async with open_fleet(variants, options) as fleet, vllm_backend(fleet) as served:
             yield served

@@ -10,6 +10,7 @@ from contextlib import closing
 from pathlib import Path
 
 import docker
+
 from repro.engines.options import EngineOptions
 from repro.errors import ReproError
 from repro.protocol.variant import Variant

@@ -6,9 +6,9 @@ from contextlib import suppress
 from itertools import chain
 from pathlib import Path
 
+import docker
 from docker.types import DeviceRequest, Mount
 
-import docker
 from repro.errors import ReproError
 from repro.serving.job import SECLUDED, TETHER, Job, Task
 from repro.serving.launcher import GPU_RUNTIME_REMEDY
@@ -47,6 +47,7 @@ class ContainerJob(Job):
                 security_opt=["no-new-privileges"],
                 shm_size="16g",  # a limit, not a reservation; the cards of one replica exchange tensors there
                 labels={LABEL: str(task.folder)},
+                use_config_proxy=False,  # a proxy's address can hold a password
                 auto_remove=True,
                 detach=True,
             )

@@ -13,10 +13,10 @@ from repro.engines.options import EngineOptions
 from repro.protocol.variant import Variant
 from repro.serving.command import adapters_of, serve_arguments
 from repro.serving.container import ContainerJob
-from repro.serving.download import download_weights, files_in
+from repro.serving.download import files_in
+from repro.serving.fetching import fetch
 from repro.serving.fit import MOST_OF_A_CARD, Replica, describe, fit, need_of
 from repro.serving.gpus import required_gpus
-from repro.serving.image import build_image
 from repro.serving.job import Job, LocalJob, Task
 from repro.serving.launcher import choose_launcher, docker_client, local_vllm
 from repro.serving.managed import ManagedServer
@@ -68,8 +68,12 @@ async def _start(
     weights, gpus = weights_of(source, revision), required_gpus()
     need = need_of(variants, weights)
     replicas = fit(source, weights, need, gpus) if gpus else [Replica((), MOST_OF_A_CARD, need.context)]
-    program, launch = _launcher(stack, options)
-    model = download_weights(source, revision)
+    launcher = choose_launcher(options.launcher)
+    program = local_vllm() if launcher == "local" else "vllm"
+    model, image = await fetch(source, revision, launcher)
+    launch: Callable[[Task], Job] = LocalJob
+    if image:
+        launch = partial(ContainerJob, stack.enter_context(closing(docker_client())), image)
     read = files_in(model) + [file for one in adapters_of(variants) for file in files_in(Path(one.path))]
     servers = []
     for replica in replicas:
@@ -86,14 +90,6 @@ async def _start(
     await asyncio.gather(*starts)
     stack.push_async_callback(_cancel, *(asyncio.create_task(server.watch()) for server in servers))
     return servers
-
-
-def _launcher(stack: AsyncExitStack, options: EngineOptions) -> tuple[str, Callable[[Task], Job]]:
-    """The `vllm` program, and what starts it."""
-    if choose_launcher(options.launcher) == "local":
-        return local_vllm(), LocalJob
-    client = stack.enter_context(closing(docker_client()))
-    return "vllm", partial(ContainerJob, client, build_image(client, "serve"))
 
 
 async def _stop(servers: list[ManagedServer]) -> None:

@@ -4,15 +4,14 @@ import hashlib
 import io
 import os
 import re
-import sys
 import tempfile
-import time
 from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
 from typing import Literal
 
 import docker
+
 from repro.console import say
 from repro.errors import ReproError
 from repro.resources import PACKAGE, ROOT
@@ -20,7 +19,7 @@ from repro.serving.container import ContainerJob
 from repro.serving.download import files_in
 from repro.serving.failure import explain_failure
 from repro.serving.gpus import find_gpus
-from repro.serving.job import Task
+from repro.serving.job import Task, follow
 from repro.serving.launcher import docker_client
 
 DOCKERFILE = ROOT / "Dockerfile.gpu"
@@ -84,7 +83,7 @@ def run_in_image(
         )
         job = ContainerJob(client, build_image(client, "tune"), task)
         try:
-            _follow(job)
+            follow(job)
         finally:
             job.stop()
         if job.status() != 0:
@@ -93,11 +92,3 @@ def run_in_image(
 
 def _is_model(path: Path) -> bool:
     return (path / "config.json").is_file()
-
-
-def _follow(job: ContainerJob) -> None:
-    with job.log.open(encoding="utf-8", errors="replace", newline="") as log:
-        while job.running():
-            sys.stderr.write(log.read())
-            time.sleep(0.5)
-        sys.stderr.write(log.read())

@@ -6,6 +6,7 @@ import re
 import signal
 import subprocess
 import sys
+import threading
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -50,6 +51,7 @@ class Job(ABC):
         self._status.unlink(missing_ok=True)
         self.log.unlink(missing_ok=True)
         self.log.touch()
+        self._stopping = threading.Lock()
         # Unlike flock, lockf isn't inherited by a forked child that could survive this process.
         self._lock = (task.folder / "lock").open("wb")
         fcntl.lockf(self._lock, fcntl.LOCK_EX)
@@ -66,11 +68,13 @@ class Job(ABC):
         return int(self._status.read_text()) if self._status.exists() else None
 
     def stop(self) -> None:
-        self._lock.close()
-        deadline = time.monotonic() + tether.GRACE_SECONDS + 2
-        while self.running() and time.monotonic() < deadline:
-            time.sleep(0.05)
-        self._kill()
+        """Returns when nothing of the job is left. Several threads may call it."""
+        with self._stopping:
+            self._lock.close()
+            deadline = time.monotonic() + tether.GRACE_SECONDS + 2
+            while self.running() and time.monotonic() < deadline:
+                time.sleep(0.05)
+            self._kill()
 
 
 class LocalJob(Job):
@@ -100,3 +104,12 @@ class LocalJob(Job):
             with suppress(ProcessLookupError):
                 os.killpg(self._process.pid, signal.SIGKILL)
             self._process.wait()
+
+
+def follow(job: Job) -> None:
+    """Copy the job's output to stderr until it ends."""
+    with job.log.open(encoding="utf-8", errors="replace", newline="") as log:
+        while job.running():
+            sys.stderr.write(log.read())
+            time.sleep(0.2)
+        sys.stderr.write(log.read())

@@ -7,6 +7,7 @@ from contextlib import suppress
 from typing import Literal
 
 import docker
+
 from repro.errors import ReproError
 
 Launcher = Literal["docker", "local"]

@@ -10,47 +10,39 @@ import os
 import signal
 import subprocess
 import sys
-import threading
-from contextlib import suppress
+import time
 from pathlib import Path
 
 GRACE_SECONDS = 5
 
 
-def _await_release(lock: Path, over: threading.Event) -> None:
-    try:
-        with lock.open("rb") as file:
-            fcntl.lockf(file, fcntl.LOCK_SH)
-    finally:
-        over.set()
+def _guard(lock: Path) -> None:
+    """A process of its own, because Ray and others kill a dying process's children but not theirs."""
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    with lock.open("rb") as file:
+        fcntl.lockf(file, fcntl.LOCK_SH)
+    os.kill(0, signal.SIGTERM)
+    time.sleep(GRACE_SECONDS)
 
 
-def _await_exit(child: "subprocess.Popen[bytes]", over: threading.Event) -> None:
-    child.wait()
-    over.set()
-
-
-def _run(folder: Path, command: list[str]) -> int:
-    over = threading.Event()
-    signal.signal(signal.SIGTERM, lambda *_: over.set())
-    with (folder / "log").open("ab") as log:
+def _run(command: list[str], log_path: Path) -> int:
+    with log_path.open("ab") as log:
         try:
             child = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
         except OSError as error:
             log.write(f"{type(error).__name__}: {error}\n".encode())
             return 127
-    threading.Thread(target=_await_release, args=(folder / "lock", over), daemon=True).start()
-    threading.Thread(target=_await_exit, args=(child, over), daemon=True).start()
-    over.wait()
-    child.terminate()
-    with suppress(subprocess.TimeoutExpired):
-        return child.wait(GRACE_SECONDS)
-    return -signal.SIGKILL
+    signal.signal(signal.SIGTERM, lambda *_: child.terminate())
+    return child.wait()
 
 
 if __name__ == "__main__":
+    folder = Path(sys.argv[1])
     try:
-        Path(sys.argv[1], "status").write_text(str(_run(Path(sys.argv[1]), sys.argv[2:])))
+        if os.fork():
+            (folder / "status").write_text(str(_run(sys.argv[2:], folder / "log")))
+        else:
+            _guard(folder / "lock")
     finally:
-        # vLLM's workers outlive a crashed server, and would keep the GPUs' memory.
+        # The whole group, since vLLM's workers outlive a crashed server and would keep the GPUs' memory.
         os.kill(0, signal.SIGKILL)

@@ -1,0 +1,92 @@
+"""Programs judged in the sandboxes of every node."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Literal, Self
+
+from repro.cluster.connection import Node, joined, live_nodes, ray
+from repro.cluster.crew import Crew, Worker
+from repro.engines.replicas import Router
+from repro.grading.grade import Grade, Grading
+from repro.grading.grader import Grader
+from repro.problems.problem import Problem
+
+Sandbox = Literal["docker", "local"] | None
+
+
+class JudgeWorker(Worker):
+    def __init__(self) -> None:
+        self._stack = ExitStack()
+
+    def open(self, sandbox: Sandbox) -> None:
+        here = ray.get_runtime_context().get_node_id()
+        [cores] = [node.cores for node in live_nodes() if node.id == here]
+        self._grader = self._stack.enter_context(Grader(sandbox, cores))
+        self._grader.prepare()
+
+    def grade(self, problem: Problem, response: str, grading: Grading) -> Grade:
+        return self._grader.grade(problem, response, grading)
+
+    def close(self) -> None:
+        self._stack.close()
+
+
+class ClusterGrader:
+    """Used as `Grader` is. Math and choice take less time than sending them would, so they are graded here."""
+
+    def __init__(self, address: str, sandbox: Sandbox = None) -> None:
+        self._address, self._sandbox = address, sandbox
+        self._crew: Crew | None = None
+        self._router: Router[tuple[Node, int]] = Router()
+        self._turn = threading.Lock()
+
+    def __enter__(self) -> Self:
+        with ExitStack() as stack:
+            stack.enter_context(joined(self._address))
+            self._nodes = [node for node in live_nodes() if node.cores]
+            self._here = stack.enter_context(Grader(self._sandbox))
+            self._stack = stack.pop_all()
+        self.jobs = sum(node.cores for node in self._nodes) or 1
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._stack.close()
+
+    def prepare(self) -> None:
+        """Start every node's sandbox. Raises ReproError where no node has one."""
+        self._judges()
+
+    def grade(self, problem: Problem, response: str, grading: Grading = "default") -> Grade:
+        if problem.kind != "code":
+            return self._here.grade(problem, response, grading)
+        crew = self._judges()
+        while True:
+            actors = crew.actors()
+            with self._place(response, list(actors)) as node, crew.dropping(node):
+                grade: Grade = ray.get(actors[node].grade.remote(problem, response, grading))
+                return grade
+
+    @contextmanager
+    def _place(self, response: str, nodes: list[Node]) -> Iterator[Node]:
+        """The least busy core, except that a program's second grading goes where its runs are remembered."""
+        cores = [(node, core) for node in nodes for core in range(node.cores)]
+        busy = ExitStack()
+        with self._turn:
+            node, _ = busy.enter_context(self._router.route(str(hash(response)), cores))
+        try:
+            yield node
+        finally:
+            with self._turn:
+                busy.close()
+
+    def _judges(self) -> Crew:
+        with self._turn:
+            if not self._crew:
+                # They reserve no core, or an engine on the same node could never start.
+                options = {node: {"num_cpus": 0, "max_concurrency": self.jobs + 1} for node in self._nodes}
+                self._crew = Crew("judge programs", JudgeWorker, options)
+                self._stack.callback(self._crew.dismiss)
+                self._crew.greet()
+                self._crew.ask_all("open", self._sandbox)
+            return self._crew
