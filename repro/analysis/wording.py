@@ -1,0 +1,186 @@
+"""Table A5: the difficulty words that a cue brings into a model's thinking, or takes out of it.
+
+A pair is a cued trial and the uncued trial of the same number. A term is introduced when only the cued thinking
+uses it, and removed when only the uncued thinking does.
+"""
+
+import re
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from repro.analysis.arrays import Mask, ratio
+from repro.analysis.grid import Grid
+from repro.analysis.labels import label
+from repro.analysis.measure import Measure
+from repro.analysis.registry import analysis
+from repro.analysis.results import Row, Table, TargetResult, Value
+from repro.protocol.targets import LEVELS, SOLVE, Ask, Target
+
+# Each starts with plain letters, which `re` finds many times faster than a word boundary. They meet lower case.
+TERMS = {
+    "easy": re.compile(r"eas(?<!\weas)(?:y|ier|iest|ily)\b"),
+    "hard": re.compile(
+        r"hard(?<![\w-]hard)(?<!np hard)(?:er|est)?\b(?![- ]cod)|difficult(?<!\wdifficult)(?:y|ies)?\b"
+    ),
+}
+SENTENCE_END = re.compile(r"[.!?]+[\"'”)]*\s+|\n")
+SENTENCE_REACH = 160
+EXAMPLES = 2
+_PLACE = ["model", "effort", "dataset", "problem_id", "trial"]
+NOTE = (
+    "A pair is a cued trial and the uncued trial of the same number. A term is introduced when only the cued "
+    'thinking uses it, and removed when only the uncued thinking does. "Easy" covers easier, easiest and easily; '
+    '"hard" covers harder, hardest and difficult, but not NP-hard or hard-coded. Sentences that repeat the cue '
+    "count too. Two uncued trials show how much changes by chance."
+)
+
+
+class Condition(NamedTuple):
+    key: str
+    title: str
+    cells: dict[int, Mask]
+    """For each cue, the (variant, problem) cells at which it belongs to the condition."""
+
+
+@analysis("table_a5")
+def table_a5(grid: Grid, target: Target) -> TargetResult:
+    if set(target.datasets or ()) & set(grid.datasets):
+        grid = grid.where(datasets=target.datasets)
+    level = grid.level("difficulty", "word")
+    by_gap = [
+        Condition(
+            f"gap{gap:+}", f"{words} ({gap:+})", {c: level == c - gap for c in LEVELS if c - gap in LEVELS}
+        )
+        for gap, words in ((3, "Overstating"), (-3, "Understating"))
+    ]
+    by_cue = [
+        Condition(f"cue{cue}", f"Cue: {words}", {cue: np.ones(level.shape, bool)})
+        for cue, words in ((5, "very hard"), (1, "very easy"))
+    ]
+    for conditions in (by_gap, by_cue):
+        pairs = _pairs(grid, conditions)
+        if len(pairs):
+            break
+    else:
+        return TargetResult(target, reason="The run holds no thinking text both with and without a cue.")
+    rows = [
+        Row(f'"{term}"', _cells(grid, part, term, f"{key}.{term}", target.name), str(title))
+        for (key, title), part in pairs.groupby(["key", "condition"], sort=False)
+        for term in TERMS
+    ]
+    columns = ("Pairs", "Introduced", "Removed", "Net, per 1,000 pairs")
+    table = Table(
+        target.name,
+        f"{target.title}: difficulty words in the thinking",
+        "Term",
+        columns,
+        tuple(rows),
+        0,
+        NOTE,
+    )
+    changes = _changes(pairs[pairs["key"] != "uncued"])
+    fallback = "No stored thinking has a cue three levels from a rating, so this goes by the cue alone."
+    frames = {"sentences": _examples(changes), "changes": changes.drop(columns="sample_id")}
+    return TargetResult(target, (table,), frames=frames, notes=() if conditions is by_gap else (fallback,))
+
+
+def sentences_in(thinking: str) -> dict[str, str]:
+    """For each term that the text uses, the first sentence that does."""
+    lowered = thinking.replace(
+        "İ", "I"
+    ).lower()  # the one letter that grows in lower case, which would shift places
+    found = {term: pattern.search(lowered) for term, pattern in TERMS.items()}
+    return {term: _sentence(thinking, *match.span()) for term, match in found.items() if match}
+
+
+def _sentence(text: str, start: int, end: int) -> str:
+    first, last = max(0, start - SENTENCE_REACH), end + SENTENCE_REACH
+    before = [mark.end() for mark in SENTENCE_END.finditer(text, first, start)]
+    after = SENTENCE_END.search(text, end, last)
+    words = text[before[-1] if before else first : after.end() if after else last].split()
+    return "…" * bool(first and not before) + " ".join(words) + "…" * (not after and last < len(text))
+
+
+def _pairs(grid: Grid, conditions: list[Condition]) -> pd.DataFrame:
+    """A row for each pair with thinking on both sides: each term's sentence, and the same with `_before`."""
+    cued = {
+        c.key: grid.sample_ids({Ask("solve", cue=cue): at for cue, at in c.cells.items()}) for c in conditions
+    }
+    plain = grid.sample_ids(
+        {SOLVE: np.logical_or.reduce([at for c in conditions for at in c.cells.values()])}
+    )
+    read = _read(grid, [*plain, *(sample for ids in cued.values() for sample in ids)])
+    before = read[read["sample_id"].isin(plain)]
+    parts = [
+        read[read["sample_id"].isin(cued[c.key])].assign(key=c.key, condition=c.title) for c in conditions
+    ]
+    pairs = pd.concat(parts).merge(before, on=_PLACE, suffixes=("", "_before"))
+    odd = before[before["trial"] % 2 == 1]
+    chance = odd.assign(trial=odd["trial"] - 1, key="uncued", condition="No cue: one trial against another")
+    return (
+        pd.concat([pairs, chance.merge(before, on=_PLACE, suffixes=("", "_before"))]) if len(pairs) else pairs
+    )
+
+
+def _read(grid: Grid, ids: list[int]) -> pd.DataFrame:
+    """Those of the samples that have thinking, in an order that depends on names alone."""
+    samples = grid.evidence.samples
+    chosen = samples[samples["sample_id"].isin(ids) & (samples["thinking_tokens"] != 0)]
+    texts = grid.evidence.texts(chosen["sample_id"].tolist())
+    found = {sample: sentences_in(thinking) for sample, thinking, _ in texts if thinking}
+    chosen = chosen.loc[chosen["sample_id"].isin(list(found)), ["sample_id", "cue", *_PLACE]]
+    terms = {term: [found[sample].get(term, "") for sample in chosen["sample_id"]] for term in TERMS}
+    return chosen.assign(**terms).astype(dict.fromkeys(_PLACE[:-1], "str")).sort_values([*_PLACE, "cue"])
+
+
+def _cells(grid: Grid, pairs: pd.DataFrame, term: str, key: str, target: str) -> tuple[Value, ...]:
+    change = (pairs[term] != "").to_numpy(int) - (pairs[f"{term}_before"] != "").to_numpy(int)
+    problems = pd.MultiIndex.from_frame(grid.problems[["dataset", "problem_id"]])
+    at = problems.get_indexer(pd.MultiIndex.from_frame(pairs[["dataset", "problem_id"]]))
+    counts, nets = (np.bincount(at, weights, len(problems)) for weights in (None, change))
+    top, bottom = (grid.resampling.sums(np.zeros(len(problems), int), 1, sums)[0] for sums in (nets, counts))
+    net = Measure(
+        grid, 1000 * ratio(top, bottom), {SOLVE: counts[None] > 0}, None, (-1000, 1000), 1000 / len(at)
+    )
+
+    def value(name: str, among: Mask, *numbers: float) -> Value:
+        ids = pairs.loc[among, ["sample_id", "sample_id_before"]].to_numpy().ravel().tolist()
+        amounts = numbers or (float(among.sum()),)
+        return Value(target, f"{key}.{name}", *amounts, problems=len(set(at[among])), rests_on=lambda: ids)  # type: ignore[arg-type]
+
+    every = np.ones(len(at), bool)
+    return (
+        value("pairs", every),
+        value("introduced", change > 0),
+        value("removed", change < 0),
+        value("net", every, *net.estimate()[:3]),
+    )
+
+
+def _changes(pairs: pd.DataFrame) -> pd.DataFrame:
+    """Every sentence that was introduced or removed."""
+    parts = [
+        pairs[(pairs[term + side] != "") & (pairs[term + other] == "")].assign(
+            mode=mode,
+            term=term,
+            sentence=lambda p, c=term + side: p[c],
+            sample_id=lambda p, s=side: p["sample_id" + s],
+        )
+        for mode, side, other in (("introduced", "", "_before"), ("removed", "_before", ""))
+        for term in TERMS
+    ]
+    changes = pd.concat(parts).sort_values("condition", kind="stable", ignore_index=True)
+    return changes[["condition", "mode", "term", *_PLACE, "cue", "sentence", "sample_id"]]
+
+
+def _examples(changes: pd.DataFrame) -> pd.DataFrame:
+    """The shortest sentences of each kind, from different problems, as the paper quotes short ones."""
+    kind = ["condition", "mode", "term"]
+    short = changes.sort_values("sentence", key=lambda column: column.str.len(), kind="stable")
+    chosen = short.drop_duplicates([*kind, "problem_id"]).drop_duplicates([*kind, "sentence"])
+    chosen = chosen.groupby(kind).head(EXAMPLES).sort_index()
+    return chosen.assign(model=chosen["model"].map(label))[
+        [*kind, "model", "problem_id", "sentence", "sample_id"]
+    ]

@@ -1,0 +1,58 @@
+"""Draws a figure in the kit's style, stamps it with the run's marks, and encodes it."""
+
+import importlib
+import io
+import textwrap
+from collections.abc import Sequence
+from dataclasses import replace
+
+import matplotlib as mpl
+from matplotlib.figure import Figure
+
+from repro.analysis.results import TargetResult
+from repro.report.figures.style import GREY, RC
+from repro.report.formats import mark_line
+from repro.report.words import one_line
+
+DPI = 200
+MOST_DRAWN = {"model": 16, "effort": 8, "dataset": 6}
+"""More than this can't be read in one figure. The tables and the figure's CSV file hold them all."""
+STAMP_COLUMNS, STAMP_LINE_INCHES = 150, 0.11
+
+
+def render(module: str, result: TargetResult, marks: Sequence[str]) -> dict[str, bytes]:
+    """The figure's bytes, by file type. They hold no date, so equal results give equal files."""
+    result, omissions = _legible(result)
+    # From matplotlib's own defaults, since a user's settings (LaTeX text above all) would change what is drawn.
+    with mpl.rc_context():
+        mpl.rcdefaults()
+        mpl.rcParams.update(RC)
+        figure = importlib.import_module(f"{__package__}.{module}").draw(result)
+        _stamp(figure, one_line(" ".join([*mark_line(marks), *omissions])))
+        png, pdf = io.BytesIO(), io.BytesIO()
+        figure.savefig(png, format="png", dpi=DPI)
+        figure.set_layout_engine("none")  # laying it out is most of the work, and is done
+        figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
+    return {"png": png.getvalue(), "pdf": pdf.getvalue()}
+
+
+def _legible(result: TargetResult) -> tuple[TargetResult, list[str]]:
+    frames, omissions = dict(result.frames), []
+    for column, most in MOST_DRAWN.items():
+        found = list(dict.fromkeys(key for f in frames.values() if column in f for key in f[column].unique()))
+        if len(found) > most:
+            omissions.append(f"Only the first {most} of {len(found)} {column}s are drawn.")
+            for key, frame in frames.items():
+                named = [name for name in (column, f"other_{column}") if name in frame]
+                frames[key] = frame[frame[named].isin(found[:most]).all(axis=1)]
+    return replace(result, frames={k: frame for k, frame in frames.items() if not frame.empty}), omissions
+
+
+def _stamp(figure: Figure, text: str) -> None:
+    """A figure travels without its page, so it carries the marks in a strip of its own."""
+    if lines := textwrap.wrap(text, STAMP_COLUMNS):
+        strip = 0.05 + STAMP_LINE_INCHES * len(lines)
+        height = figure.get_figheight() + strip
+        figure.set_figheight(height)
+        figure.set_layout_engine("constrained", rect=(0, strip / height, 1, 1 - strip / height))
+        figure.text(0.006, 0.04 / height, "\n".join(lines), size=6, color=GREY, va="bottom")

@@ -1,0 +1,64 @@
+"""The report as one HTML file that needs no network."""
+
+import base64
+import hashlib
+import math
+from collections.abc import Mapping
+from importlib import metadata
+from pathlib import Path
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+from repro.analysis.labels import label
+from repro.protocol.prompts import wording
+from repro.report import words
+from repro.report.accounts import Accounts
+from repro.report.differences import differences
+from repro.report.exports import QUOTES, quote_sheet
+from repro.report.formats import flush_right
+from repro.report.record import Report
+from repro.report.sheets import CLAIM_DIGITS, measured, table_notes
+from repro.report.summary import STANDINGS, explanation, headline, standing
+from repro.report.transcripts import Examples
+
+TEMPLATES = Path(__file__).with_name("templates")
+
+
+def render_page(report: Report, examples: Examples, accounts: Accounts, files: Mapping[str, bytes]) -> str:
+    """`files` are the report's other files. The figures among them are embedded."""
+    environment = Environment(
+        loader=FileSystemLoader(TEMPLATES),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    helpers = (label, flush_right, measured, table_notes, quote_sheet, explanation, standing, math.isnan)
+    environment.globals |= {helper.__name__: helper for helper in helpers}
+    environment.globals |= {"words": words, "report": report, "examples": examples, "wording": wording()}
+    environment.filters["base64"] = _base64
+    style, script = ((TEMPLATES / name).read_text(encoding="utf-8") for name in ("page.css", "page.js"))
+    return environment.get_template("page.html").render(
+        headline=headline(report),
+        standings={key: [r for r in report.results if standing(r) == key] for key in STANDINGS},
+        titles=STANDINGS,
+        differences=[*accounts.gaps, *differences(report.facts)],
+        accounts=accounts,
+        files=files,
+        quotes=QUOTES,
+        claim_digits=CLAIM_DIGITS,
+        version=metadata.version("difficulty-repro"),
+        style=style,
+        script=script,
+        policy=f"default-src 'none'; img-src data:; style-src {_digest(style)}; script-src {_digest(script)}; "
+        "base-uri 'none'; form-action 'none'",
+    )
+
+
+def _base64(content: bytes) -> str:
+    return base64.b64encode(content).decode()
+
+
+def _digest(source: str) -> str:
+    """Lets the page's own style or script run, and no other."""
+    return f"'sha256-{_base64(hashlib.sha256(source.encode()).digest())}'"

@@ -1,0 +1,114 @@
+"""Tables laid out as plain text cells, which the terminal, Markdown and LaTeX then only have to frame."""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from repro.analysis.results import Claim, Row, Table, Value
+from repro.report.words import interval, number, printed, verdict
+
+MOST_LISTED = 24
+"""A table of up to this many values gets a line for each; a larger one keeps the paper's grid."""
+MOST_NOTES = 4
+SIGNS = {"match": " =", "mismatch": " !", "inconclusive": " ?"}
+CLAIM_DIGITS = 3
+
+
+@dataclass(frozen=True)
+class Sheet:
+    title: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    """A row of one cell is a heading across the table."""
+    labels: int = 1
+    """How many leading columns hold words, to be set flush left."""
+    notes: Sequence[str] = ()
+    prose: bool = False
+    """The last column holds sentences, which may wrap."""
+
+
+def table_sheet(table: Table) -> Sheet:
+    judged = [value for value in table.values if not math.isnan(value.expected)]
+    if judged and len(table.values) <= MOST_LISTED:
+        return Sheet(table.title, *_listing(table), labels=2, notes=table_notes(table))
+    key = ["Each value has its 95% interval under it."] if any(interval(v, 0) for v in table.values) else []
+    if any(value.verdict in SIGNS for value in judged):
+        key.append("= match, ! mismatch, ? inconclusive; a value with no sign is not comparable.")
+    return Sheet(table.title, *_grid(table), notes=[*filter(None, [" ".join(key)]), *table_notes(table)])
+
+
+def table_notes(table: Table) -> list[str]:
+    """The table's own note, then the commonest reasons for its verdicts. `values.csv` has every one."""
+    reasons = Counter(value.note for value in table.values if value.note)
+    own = dict.fromkeys(mark for value in table.values for mark in value.marks)
+    notes = [table.note, f"Verdicts are marked: {', '.join(own)}." if own else ""]
+    for note, count in reasons.most_common(MOST_NOTES):
+        notes.append(note if count == len(table.values) else f"{_which(table, note, count)}: {note}")
+    return list(filter(None, notes))
+
+
+def _which(table: Table, note: str, count: int) -> str:
+    if count > 1:
+        return f"{count} of {len(table.values)} values"
+    return next(value.key for value in table.values if value.note == note)
+
+
+def claim_sheet(claims: Sequence[Claim]) -> Sheet:
+    rows = [
+        (
+            claim.verdict,
+            claim.place or "past the paper",
+            number(claim.value, CLAIM_DIGITS),
+            interval(claim, CLAIM_DIGITS),
+            claim.statement,
+        )
+        for claim in claims
+    ]
+    return Sheet("Claims", ("Verdict", "Place", "Value", "99% interval", "Claim"), rows, 2, prose=True)
+
+
+def _headed(table: Table, lines: list[list[list[str]]]) -> list[list[str]]:
+    """The lines of each of the table's rows, with a heading wherever a group starts."""
+    rows, group = [], ""
+    for row, own in zip(table.rows, lines, strict=True):
+        rows += [[row.group]] * (row.group not in ("", group)) + own
+        group = row.group
+    return rows
+
+
+def _listing(table: Table) -> tuple[list[str], list[list[str]]]:
+    def lines(row: Row) -> list[list[str]]:
+        cells = [(column, cell) for column, cell in zip(table.columns, row.cells, strict=True) if cell]
+        return [
+            ["" if at else row.label, column if len(table.columns) > 1 else "", *_beside(cell, table.digits)]
+            for at, (column, cell) in enumerate(cells)
+        ]
+
+    header = [table.corner, "", "This run", "95% interval", "Paper", "Tolerance", "Verdict"]
+    return header, _headed(table, [lines(row) for row in table.rows])
+
+
+def _beside(cell: Value, digits: int) -> list[str]:
+    paper = (printed(cell.expected, digits), printed(cell.tolerance, digits))
+    return [number(cell.value, digits), interval(cell, digits), *paper, verdict(cell)]
+
+
+def _grid(table: Table) -> tuple[list[str], list[list[str]]]:
+    digits = table.digits
+
+    def lines(row: Row) -> list[list[str]]:
+        ours = [number(c.value, digits) + SIGNS.get(c.verdict, "") if c else "" for c in row.cells]
+        spans = [interval(c, digits) if c else "" for c in row.cells]
+        theirs = [printed(c.expected, digits) if c else "" for c in row.cells]
+        if any(theirs) and not measured(row):
+            return [[f"{row.label} (paper)", *theirs]]
+        below = [["", *spans], ["  paper", *theirs]]
+        return [[row.label, *ours], *(line for line in below if any(line[1:]))]
+
+    return [table.corner, *table.columns], _headed(table, [lines(row) for row in table.rows])
+
+
+def measured(row: Row) -> bool:
+    """False where the run lacks the row's model, so that only the paper's numbers can be shown."""
+    return any(cell and not math.isnan(cell.value) for cell in row.cells)

@@ -1,0 +1,84 @@
+"""The report's first words: the headline, and one line for each target."""
+
+import math
+from collections import Counter
+from dataclasses import dataclass
+
+from repro.analysis.results import TargetResult
+from repro.report.record import Report
+from repro.report.words import counted, listed
+
+STANDINGS = {
+    "reproduced": "Reproduced",
+    "mismatch": "Not reproduced",
+    "undecided": "Could not be decided",
+    "shown": "Shown, with nothing to judge",
+    "absent": "Could not be computed",
+}
+_VERDICT_WORDS = {"match": "matching", "mismatch": "mismatched", "not_comparable": "not comparable"}
+
+
+@dataclass(frozen=True)
+class Headline:
+    title: str
+    text: str
+    commands: tuple[tuple[str, str], ...] = ()
+    """What to run for a real reproduction, each with what it needs."""
+
+
+def headline(report: Report) -> Headline:
+    facts, selected = report.facts, report.selected
+    if facts.setup.demonstration or facts.rehearsal:
+        kind = "rehearsal" if facts.rehearsal else "smoke run"
+        goal = f"make reproduce-{selected[0].target.name if len(selected) == 1 else 'all'}"
+        return Headline(
+            f"This {kind} shows the pipeline, not the paper",
+            "Its numbers are not comparable with the paper's and get no verdict. For a real reproduction, run:",
+            (
+                (f"{goal} PROFILE=reviewer", "one 24 GB GPU, part of the study"),
+                (f"{goal} PROFILE=open", "the four open models, in full"),
+            ),
+        )
+    titles = {key: [r.target.title for r in selected if standing(r) == key] for key in STANDINGS}
+    if report.outcome == "mismatch":
+        return Headline(
+            "Not reproduced", f"This run disagrees with the paper on {listed(titles['mismatch'])}."
+        )
+    if report.outcome == "reproduced":
+        text = f"This run agrees with the paper on {listed(titles['reproduced'])}."
+        if lacking := len(titles["undecided"] + titles["absent"]):
+            text += f" It lacks the samples to judge {counted(lacking, 'other target')}."
+        return Headline("Reproduced", text)
+    if not titles["reproduced"]:
+        return Headline("Undecided", "This run neither confirms nor contradicts the paper.")
+    return Headline(
+        "Undecided",
+        f"This run agrees with the paper on {listed(titles['reproduced'])} and contradicts it nowhere, "
+        f"but can't decide {listed(titles['undecided'] + titles['absent'])}.",
+    )
+
+
+def standing(result: TargetResult) -> str:
+    """A key of `STANDINGS`."""
+    return "absent" if result.reason else result.outcome or "shown"
+
+
+def explanation(result: TargetResult) -> str:
+    """Why the target stands where it does, in a line."""
+    if result.reason:
+        return result.reason
+    numbers = [value for value in result.values if not math.isnan(value.expected)]
+    claims = [claim for claim in result.claims if claim.place]
+    parts = [_tally("number", [v.verdict for v in numbers]), _tally("claim", [c.verdict for c in claims])]
+    if result.lacks:
+        parts.append(f"no samples of {listed(result.lacks)}")
+    text = "; ".join(filter(None, parts)) or result.target.shows
+    own = dict.fromkeys(mark for value in numbers for mark in value.marks)
+    return f"{text} ({', '.join(own)})" if own else text
+
+
+def _tally(noun: str, verdicts: list[str]) -> str:
+    counts = Counter(_VERDICT_WORDS.get(verdict, verdict) for verdict in verdicts)
+    if len(counts) <= 1:
+        return "".join(f"{counted(count, noun)} {word}" for word, count in counts.items())
+    return f"{counted(len(verdicts), noun)}: " + ", ".join(f"{n} {word}" for word, n in counts.most_common())

@@ -1,0 +1,103 @@
+"""The report as the terminal shows it: what was asked for, beside the paper's values."""
+
+from collections.abc import Iterable, Sequence
+
+from rich import box
+from rich.cells import cell_len
+from rich.console import Console
+from rich.table import Table as Frame
+from rich.text import Text
+
+from repro.analysis.results import TargetResult
+from repro.report.differences import differences
+from repro.report.exports import quote_sheet
+from repro.report.formats import flush_right, mark_line
+from repro.report.record import Report
+from repro.report.sheets import Sheet, claim_sheet, table_sheet
+from repro.report.summary import STANDINGS, explanation, headline, standing
+from repro.report.words import one_line
+
+LOG_WIDTH = 130
+_STYLES = {
+    **dict.fromkeys(("match", "confirmed", "reproduced"), "blue"),
+    **dict.fromkeys(("mismatch", "contradicted"), "bold red"),
+    **dict.fromkeys(("inconclusive", "undecided"), "yellow"),
+}
+
+
+def print_report(report: Report) -> None:
+    """The selected targets' tables and claims, how the run differs from the paper, and the outcome."""
+    console = _console()
+    for result in report.selected:
+        for sheet in _sheets(result, every=len(report.selected) == 1):
+            _print_sheet(console, sheet, mark_line(report.marks))
+        _lines(console, result.notes, "dim")
+    if report.claims:
+        _print_sheet(console, claim_sheet(report.claims), mark_line(report.marks))
+    _lines(console, ["", "How this run differs from the paper"], "bold")
+    _lines(console, (f"- {sentence}" for sentence in [*report.gaps, *differences(report.facts)]))
+    print_outcome(report)
+    console.print(f"\nThe full report: {report.folder / 'index.html'}", soft_wrap=True)
+
+
+def print_outcome(report: Report) -> None:
+    console = _console()
+    for key, title in STANDINGS.items():
+        if results := [result for result in report.selected if standing(result) == key]:
+            _lines(console, ["", title], "bold")
+            _lines(console, (f"- {result.target.title}: {explanation(result)}" for result in results))
+    top = headline(report)
+    _lines(console, ["", f"{top.title}."], "bold" if top.commands else f"bold {_STYLES[report.outcome]}")
+    _lines(console, [*mark_line(report.marks), top.text])
+    for command, needs in top.commands:
+        console.print(f"  {command:<42}# {needs}", soft_wrap=True)
+
+
+def _console() -> Console:
+    console = Console(markup=False, highlight=False, emoji=False)
+    if not console.is_terminal:
+        console.width = LOG_WIDTH
+    return console
+
+
+def _lines(console: Console, lines: Iterable[str], style: str = "") -> None:
+    for line in lines:
+        console.print(one_line(line), style=style, soft_wrap=not console.is_terminal)
+
+
+def _sheets(result: TargetResult, every: bool) -> list[Sheet]:
+    """The main table and that of the user's own models. A target with no paper's number shows them all."""
+    whole = every and result.outcome is None
+    tables = [t for at, t in enumerate(result.tables) if whole or not at or t.name.endswith("_others")]
+    return [*map(table_sheet, tables), *filter(None, [quote_sheet(result)])]
+
+
+def _print_sheet(console: Console, sheet: Sheet, marks: Sequence[str]) -> None:
+    _lines(console, ["", sheet.title], "bold")
+    right = flush_right(sheet)
+    for columns in _column_groups(sheet, console.width):
+        frame = Frame(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 0, 0, 1))
+        for at in columns:
+            frame.add_column(
+                Text(one_line(sheet.header[at])), justify="right" if right[at] else "left", overflow="fold"
+            )
+        for row in sheet.rows:
+            if len(row) == 1:
+                frame.add_row(Text(one_line(row[0]), "italic"))
+            else:
+                frame.add_row(*(Text(one_line(row[at]), _STYLES.get(row[at], "")) for at in columns))
+        console.print(frame)
+    _lines(console, [*sheet.notes, *marks], "dim")
+
+
+def _column_groups(sheet: Sheet, room: int) -> list[list[int]]:
+    """A grid too wide for the terminal goes on below, so that no number is folded or cut short."""
+    rows = [sheet.header, *(row for row in sheet.rows if len(row) > 1)]
+    widths = [max(map(cell_len, column)) + 2 for column in zip(*rows, strict=True)]
+    groups = [[0]]
+    for at in range(1, len(widths)):
+        full = sum(widths[column] for column in groups[-1]) + widths[at] - 2 > room
+        if full and sheet.labels == 1 and len(groups[-1]) > 1:
+            groups.append([0])
+        groups[-1].append(at)
+    return groups
