@@ -54,6 +54,8 @@ class SampleError(Exception):
 class Engine(ABC):
     concurrency: int
     """How many samples the scheduler should keep in flight."""
+    detached = False
+    """Its work goes on, and is picked up by the next run, when a draw is cancelled. So nobody need wait for it."""
 
     @abstractmethod
     async def draw(self, request: Request) -> Reply:

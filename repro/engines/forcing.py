@@ -79,7 +79,7 @@ class ForcingEngine(Engine):
 
         finish: Finish = "stop"
         if request.labels:
-            longest = max(len(label.encode()) for label in request.labels) + 1  # a token a byte, and the end
+            longest = max(len(label.encode()) for label in request.labels)  # at worst, a token a byte
             if room < longest:
                 raise SampleError("the context leaves no room for the rating", retry=False)
             drawn = await self._complete(request, ANSWER, so_far, longest)

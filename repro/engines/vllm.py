@@ -1,7 +1,6 @@
 """vLLM servers, through the completions API on token ids."""
 
-import os
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 from typing import Any
 
@@ -12,27 +11,25 @@ from repro.engines.base import SampleError
 from repro.engines.replicas import Router
 from repro.engines.tokens import Completion, Tokens
 from repro.errors import ReproError
-from repro.protocol.variant import Variant
 from repro.serving.fleet import Fleet
+from repro.serving.probe import connect
 
 SAMPLES_PER_REPLICA = 128
 REVIVALS = 3
 
 
 class VllmBackend:
-    def __init__(
-        self, fleet: Fleet, sessions: dict[str, aiohttp.ClientSession], card: dict[str, Any]
-    ) -> None:
-        """`card` is the model's entry in the servers' list of models."""
+    def __init__(self, fleet: Fleet, sessions: dict[str, aiohttp.ClientSession]) -> None:
         self._fleet, self._sessions = fleet, sessions
         self._router: Router[str] = Router()
-        self.served_model: str = card["id"]
-        self.context: int = card["max_model_len"]
+        self.served_model = fleet.served[fleet.addresses[0]].name
+        self.context = min(served.context for served in fleet.served.values())
         self.concurrency = SAMPLES_PER_REPLICA * len(sessions)
 
     async def complete(self, call: Completion) -> Tokens:
-        body = orjson.dumps(self.body(call))
         with self._router.route(call.group, self._fleet.addresses) as address:
+            model = call.variant.adapter.digest if call.variant.adapter else self._fleet.served[address].name
+            body = orjson.dumps(self.body(call) | {"model": model})
             for _ in range(REVIVALS):
                 try:
                     async with self._sessions[address].post("v1/completions", data=body) as response:
@@ -48,7 +45,6 @@ class VllmBackend:
         """Every sampling field is set, or the server would fill it from the model's generation config."""
         variant = call.variant
         return {
-            "model": variant.adapter.digest if variant.adapter else self.served_model,
             "prompt": call.prompt,
             "max_tokens": call.max_tokens,
             "seed": call.seed,
@@ -81,36 +77,8 @@ def _tokens(status: int, content: bytes) -> Tokens:
         raise SampleError("the server's reply holds no token ids") from error
 
 
-def _session(address: str) -> aiohttp.ClientSession:
-    headers = {"Content-Type": "application/json"}
-    connector: aiohttp.BaseConnector
-    if address.startswith("unix:"):
-        connector, base = aiohttp.UnixConnector(address.removeprefix("unix:"), limit=0), "http://vllm"
-    else:
-        connector, base = aiohttp.TCPConnector(limit=0), address.rstrip("/").removesuffix("/v1")
-        if key := os.environ.get("VLLM_API_KEY"):
-            headers["Authorization"] = f"Bearer {key}"
-    # One reply can take an hour on a busy server, so only connecting has a time limit.
-    timeout = aiohttp.ClientTimeout(total=None, sock_connect=60)
-    return aiohttp.ClientSession(f"{base}/", connector=connector, headers=headers, timeout=timeout)
-
-
 @asynccontextmanager
-async def connect(fleet: Fleet, variants: Sequence[Variant]) -> AsyncIterator[VllmBackend]:
+async def vllm_backend(fleet: Fleet) -> AsyncIterator[VllmBackend]:
     async with AsyncExitStack() as stack:
-        sessions = {
-            address: await stack.enter_async_context(_session(address)) for address in fleet.addresses
-        }
-        cards = [await _card(session, variants[0].source) for session in sessions.values()]
-        yield VllmBackend(fleet, sessions, min(cards, key=lambda card: card["max_model_len"]))
-
-
-async def _card(session: aiohttp.ClientSession, source: str) -> dict[str, Any]:
-    async with session.get("v1/models") as response:
-        cards: list[dict[str, Any]] = (await response.json())["data"]
-    for card in cards:
-        if source in (card["id"], card.get("root")) and card.get("max_model_len"):
-            return card
-    raise ReproError(
-        f"The server doesn't list {source} as vLLM does. For another kind of server, use --endpoint."
-    )
+        sessions = {address: await stack.enter_async_context(connect(address)) for address in fleet.addresses}
+        yield VllmBackend(fleet, sessions)

@@ -77,7 +77,7 @@ def profile_names() -> list[str]:
     return sorted(file.stem for file in FOLDER.glob("*.toml"))
 
 
-def load_profile(name: str, **changes: Any) -> Profile:
+def load_profile(name: str, /, **changes: Any) -> Profile:
     """A bundled profile, or the user's own TOML file, with the changes that are not None."""
     if name.lower() in profile_names():
         profile = read_settings(FOLDER / f"{name.lower()}.toml", Profile, name=name.lower())

@@ -15,9 +15,12 @@ def require_consent(study: Study, store: Store, options: RunOptions, owing: Sequ
         return
     from repro.cost.estimate import estimate
 
-    dollars = estimate(study, store, options.engines, options.literal).dollars
-    if dollars == 0:
+    expected = estimate(study, store, options.engines, options.literal)
+    if not expected.paid:
         return
-    cost = f"This run will spend about ${dollars:,.2f} on API calls."
+    unpriced = (
+        f", and more for {', '.join(expected.unpriced)}, whose price is unknown" if expected.unpriced else ""
+    )
+    cost = f"This run will spend about ${expected.dollars:,.2f} on API calls{unpriced}."
     if not (options.confirm and options.confirm(cost)):
         raise ReproError(f"{cost} Nothing was spent. Set a cap with --max-dollars, or agree with --yes.")

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from repro.console import Meter
@@ -35,18 +35,25 @@ class Tally:
     last_failure: str = ""
     stop: ReproError | None = None
     """Once set, nothing new is sent. What is in flight has been paid for, so it is still stored."""
+    not_worth_waiting: set[asyncio.Task[None]] = field(default_factory=set)
+
+    def halt(self, error: ReproError) -> None:
+        self.stop = self.stop or error
+        while self.not_worth_waiting:
+            self.not_worth_waiting.pop().cancel()
 
 
 class Dispatcher:
     def __init__(self, engine: Engine, tally: Tally) -> None:
-        self._engine, self.tally = engine, tally
+        self.engine, self.tally = engine, tally
         self._gate = asyncio.Semaphore(engine.concurrency)
         self._failed_in_a_row = 0
 
     async def has_room(self) -> None:
         """Returns when every sample that is waiting has been sent and the engine can take more."""
-        async with self._gate:
-            await asyncio.sleep(0)
+        await asyncio.sleep(0)  # lets the samples just started reach the gate
+        await self._gate.acquire()
+        self._gate.release()
 
     async def draw(self, jobs: Sequence[Job]) -> list[Drawn | None]:
         """One sample, or several that differ only in budget. None stands for one that is missing."""
@@ -54,8 +61,8 @@ class Dispatcher:
             if self.tally.stop:
                 return [None] * len(jobs)
             if len(jobs) == 1:
-                return [await self._settle(jobs[0], self._engine.draw(jobs[0].request))]
-            attempts = self._engine.draw_nested([job.request for job in jobs])
+                return [await self._settle(jobs[0], self.engine.draw(jobs[0].request))]
+            attempts = self.engine.draw_nested([job.request for job in jobs])
             return await asyncio.gather(*map(self._settle, jobs, attempts))
 
     async def _settle(self, job: Job, attempt: Awaitable[Reply]) -> Drawn | None:
@@ -65,13 +72,13 @@ class Dispatcher:
                 reply = await attempt
                 rating = _rating(job.request, reply)
             except ReproError as error:
-                tally.stop = tally.stop or error
+                tally.halt(error)
                 break
             except SampleError as error:
                 if not (error.retry and attempts_left) or tally.stop:
                     self._give_up(job, error)
                     break
-                attempt = self._engine.draw(job.request)
+                attempt = self.engine.draw(job.request)
             else:
                 tally.recorder.add(Sample(job.place, job.request.seed, rating, reply))
                 tally.drawn += 1
@@ -87,11 +94,10 @@ class Dispatcher:
         tally.last_failure = str(error)
         tally.meter.advance()
         self._failed_in_a_row += error.retry
-        if self._failed_in_a_row >= FAILURES_IN_A_ROW and not tally.stop:
-            tally.stop = ReproError(
-                f"{FAILURES_IN_A_ROW} samples of {job.request.variant.model} failed in a row, the last because "
-                f"{error}. Mend that and run the same command again; nothing stored is lost."
-            )
+        if self._failed_in_a_row >= FAILURES_IN_A_ROW:
+            cause = f"{FAILURES_IN_A_ROW} samples of {job.request.variant.model} failed in a row"
+            remedy = "Mend that and run the same command again; nothing stored is lost."
+            tally.halt(ReproError(f"{cause}, the last because {error}. {remedy}"))
 
 
 def _rating(request: Request, reply: Reply) -> int | None:

@@ -1,6 +1,5 @@
 """Entering a study in a run, with all that is needed to tell later how it was made."""
 
-
 from repro.errors import ReproError
 from repro.protocol.study import Study
 from repro.run.ledger import Ledger

@@ -53,6 +53,7 @@ def load_evidence(store: Store) -> Evidence:
         substitutes={v["model"]: v["stands_for"] for v in variants if v["stands_for"]},
         rehearsal=any(v["rehearsal"] for v in variants),
         demonstration=setup.demonstration,
+        training=store.get("run", "training") or {},
         texts=texts,
     )
 

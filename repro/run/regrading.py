@@ -1,5 +1,6 @@
 """Grading a stored run again, or an imported table for the first time."""
 
+import dataclasses
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -47,8 +48,11 @@ def regrade(
 
 
 def _take_problems(store: Store, datasets: Sequence[Dataset], solved: set[tuple[str, str]]) -> None:
+    offered = {(p.dataset.casefold(), p.id.casefold()): p for dataset in datasets for p in dataset.problems}
     given = {
-        (p.dataset, p.id): p for dataset in datasets for p in dataset.problems if (p.dataset, p.id) in solved
+        (dataset, id_): dataclasses.replace(problem, dataset=dataset, id=id_)
+        for dataset, id_ in sorted(solved)
+        if (problem := offered.get((dataset.casefold(), id_.casefold())))
     }
     kept = stored_problems(store)
     for place, problem in given.items():

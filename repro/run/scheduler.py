@@ -90,10 +90,12 @@ class Scheduler:
                 engine = await lane.engine.enter_async_context(self._open(turn.variants, sum(turn.owed)))
                 lane.loaded[turn] = Dispatcher(engine, tally)
             except ReproError as error:
-                tally.stop = tally.stop or error
+                tally.halt(error)
         return lane.loaded.get(turn)
 
     async def _interview(self, turn: Turn, places: range, dispatcher: Dispatcher) -> None:
+        if dispatcher.engine.detached and (lane := asyncio.current_task()):
+            dispatcher.tally.not_worth_waiting.add(lane)
         async with asyncio.TaskGroup() as tasks:
             for place in places:
                 if turn.owed[place]:

@@ -1,0 +1,39 @@
+"""A token backend that says what a test tells it to."""
+
+from repro.engines.base import Request
+from repro.engines.chat_format import ChatFormat
+from repro.engines.forcing import ForcingEngine
+from repro.engines.tokens import Tokens
+from repro.problems.problem import Message
+from repro.protocol.variant import Variant
+from tests.tiny_model import tiny_tokenizer
+
+
+class Scripted:
+    concurrency, served_model = 4, "scripted"
+
+    def __init__(self, words, thinking, answer, context):
+        self.words, self.context, self.calls = words, context, []
+        self.thinking, self.answer = words.encode(thinking), words.encode(answer)
+
+    async def complete(self, call):
+        assert len(call.prompt) + call.max_tokens <= self.context
+        self.calls.append(call)
+        if call.stop_text:
+            said = len(call.prompt) - len(self.calls[0].prompt)
+            return Tokens(self.thinking[said:][: call.max_tokens])
+        return Tokens(self.answer[: call.max_tokens])
+
+
+def scripted_engine(thinking="", answer="42<end>", context=1000, **tokenizer):
+    words = ChatFormat(tiny_tokenizer(**tokenizer), [1])
+    return ForcingEngine(Scripted(words, thinking, answer, context), words)
+
+
+def variant(budget, max_tokens=500, source="tiny", engine="embedded", **more):
+    sampling = {"temperature": 0.6, "top_p": 0.95, "top_k": 20}
+    return Variant("tiny", f"budget-{budget}", engine, str(source), budget, max_tokens, **sampling | more)
+
+
+def request(budget, labels=None, seed=7, text="Q", **settings):
+    return Request("key", variant(budget, **settings), (Message("user", text),), labels, seed, "group")

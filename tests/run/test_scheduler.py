@@ -1,0 +1,143 @@
+"""The order of the work and the handling of failures, on engines that a test controls."""
+
+import asyncio
+from collections import Counter
+from contextlib import asynccontextmanager
+
+import pytest
+
+from repro.console import progress
+from repro.engines.base import Engine, Reply, SampleError
+from repro.errors import ReproError
+from repro.problems.problem import Dataset, Problem
+from repro.protocol.profile import load_profile
+from repro.protocol.study import design_study
+from repro.protocol.targets import find_targets
+from repro.run.dispatcher import Tally
+from repro.run.enrolment import enrol
+from repro.run.options import RunOptions
+from repro.run.recorder import Recorder
+from repro.run.scheduler import Scheduler
+from repro.run.status import failure_reasons, run_status
+from repro.run.store import write_run
+
+
+class Obliging(Engine):
+    concurrency = 8
+
+    def __init__(self, fault=lambda request: None):
+        self.requests, self.opened, self.fault = [], [], fault
+        self.in_flight = self.most_in_flight = 0
+
+    async def draw(self, request):
+        self.requests.append(request)
+        self.in_flight += 1
+        self.most_in_flight = max(self.most_in_flight, self.in_flight)
+        await asyncio.sleep(0.001)
+        self.in_flight -= 1
+        response = self.fault(request) or (request.labels[0] if request.labels else f"answer {request.key}")
+        return Reply(response, "hidden thinking", 1, 1, 1, "stop", "obliging")
+
+    @asynccontextmanager
+    async def open(self, variants, samples):
+        self.opened.append(variants[0].source)
+        yield self
+
+
+@pytest.fixture
+def store(tmp_path):
+    with write_run(tmp_path) as opened:
+        yield opened
+
+
+def schedule(store, engine, target="table1", problems=2, decided=None, **changes):
+    dataset = Dataset("d", "user", tuple(Problem("d", str(n), "math", f"Q{n}") for n in range(problems)), {})
+    profile = load_profile("own", **{"models": ["a"], "budgets": [0]} | changes)
+    study = design_study(find_targets([target]), profile, [dataset])
+    scheduler = Scheduler(study, enrol(store, study, RunOptions()), engine.open, literal=False)
+    with Recorder(store) as recorder, progress("", scheduler.owed) as meter:
+        tally = Tally(recorder, meter)
+        asyncio.run(scheduler.run(tally, decided))
+    return tally
+
+
+def test_problems_go_in_order_and_the_engine_is_kept_full(store):
+    engine = Obliging()
+    schedule(store, engine, problems=30)
+    order = [int(request.group.split("/")[1]) for request in engine.requests]
+    assert (order, engine.most_in_flight) == (sorted(order), engine.concurrency)
+
+
+def test_models_take_turns_in_growing_rounds_and_shared_weights_load_once(store):
+    engine = Obliging()
+    schedule(store, engine, problems=70, models=["a", "b"], budgets=[0, 5, 9], trials=1, ratings=1)
+    assert engine.opened == ["a", "b", "a"]
+    first_of_b = next(n for n, request in enumerate(engine.requests) if request.variant.model == "b")
+    assert len({request.group for request in engine.requests[:first_of_b]}) == 40
+    assert Counter(request.variant.model for request in engine.requests) == {"a": 630, "b": 630}
+
+
+@pytest.mark.parametrize("solved_earlier", [False, True])
+def test_an_after_solving_rating_sees_the_visible_answer_of_its_trial(store, solved_earlier):
+    engine = Obliging()
+    if solved_earlier:
+        schedule(store, engine, problems=1, trials=3)
+    schedule(store, engine, "figure4", problems=1, trials=3)
+    answers = [f"answer {request.key}" for request in engine.requests if not request.labels]
+    shown = [request.messages[1].content for request in engine.requests if len(request.messages) == 3]
+    assert shown == [*answers, answers[0]]
+
+
+def test_a_failure_is_retried_then_missing_then_drawn_by_the_next_run(store):
+    def fault(request):
+        if request.group == "d/0" and not request.labels:
+            raise SampleError("overloaded")
+
+    engine = Obliging(fault)
+    assert schedule(store, engine).failed == 4
+    assert sorted(Counter(r.key for r in engine.requests).values())[-5:] == [1, 3, 3, 3, 3]
+    assert (run_status(store)["missing"].sum(), failure_reasons(store)) == (4, {"overloaded": 4})
+    assert schedule(store, Obliging()).drawn == 4
+    assert (run_status(store)["missing"].sum(), failure_reasons(store)) == (0, {})
+
+
+def test_a_rating_outside_its_labels_is_never_stored(store):
+    schedule(store, Obliging(lambda request: request.labels and "very"))
+    assert store.query("SELECT count(*), count(rating) FROM samples") == [(8, 0)]
+    assert failure_reasons(store) == {"the rating 'very' is none of the labels": 32}
+
+
+def test_an_engine_that_fails_everything_stops_the_run(store):
+    def fault(request):
+        raise SampleError("broken")
+
+    engine = Obliging(fault)
+    with pytest.raises(ReproError, match=r"failed in a row.*broken"):
+        schedule(store, engine, problems=100)
+    assert len(engine.requests) < 700
+
+
+def test_a_stop_keeps_what_was_in_flight(store):
+    def fault(request):
+        if request is engine.requests[2]:
+            raise ReproError("no credit")
+
+    engine = Obliging(fault)
+    with pytest.raises(ReproError, match="no credit"):
+        schedule(store, engine, problems=50)
+    assert store.query("SELECT count(*) FROM samples") == [(len(engine.requests) - 1,)]
+    assert len(engine.requests) <= 2 * engine.concurrency
+
+
+def test_until_decided_stops_at_the_first_look_that_decides(store):
+    engine, looks = Obliging(), []
+    schedule(store, engine, problems=200, trials=1, ratings=1, decided=lambda n: looks.append(n) or n == 60)
+    assert (looks, len({r.group for r in engine.requests}), engine.opened) == ([40, 60], 60, ["a"])
+
+
+def test_models_add_up_under_one_profile_and_not_across_profiles(store):
+    schedule(store, Obliging())
+    schedule(store, Obliging(), models=["b"])
+    assert list(run_status(store)["model"]) == ["a", "b"]
+    schedule(store, Obliging(), models=["c"], name="other")
+    assert list(run_status(store)["model"]) == ["c"]
