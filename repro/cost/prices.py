@@ -1,6 +1,7 @@
 """List prices, from the tables that ship with genai-prices. Nothing is fetched."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 from genai_prices import Usage, calc_price
 
@@ -20,18 +21,18 @@ class Price:
 
     def dollars(self, prompt: int, output: int, cached: int = 0, cache_written: int = 0) -> float:
         """For one request. `output` includes thinking; tokens read from or written to a cache are in `prompt`."""
-        if self.provider is None:
-            return 0.0
-        usage = Usage(
-            input_tokens=prompt,
-            output_tokens=output,
-            cache_read_tokens=cached,
-            cache_write_tokens=cache_written,
-        )
-        context = {"processing": "batch"} if self.batch else None
-        return float(
-            calc_price(usage, self.source, provider_id=self.provider, price_context=context).total_price
-        )
+        return _dollars(self, prompt, output, cached, cache_written) if self.provider else 0.0
+
+
+@lru_cache(4096)  # every trial of a prompt has the same worst case
+def _dollars(price: Price, prompt: int, output: int, cached: int, written: int) -> float:
+    usage = Usage(
+        input_tokens=prompt, output_tokens=output, cache_read_tokens=cached, cache_write_tokens=written
+    )
+    context = {"processing": "batch"} if price.batch else None
+    return float(
+        calc_price(usage, price.source, provider_id=price.provider, price_context=context).total_price
+    )
 
 
 def price_of(variant: Variant, batch: bool = False) -> Price:

@@ -52,6 +52,7 @@ class BatchEngine(Engine):
         if self._running:
             say(f"{account.variant.model}: picking up {len(self._running)} batch job(s) from before.")
         self.concurrency = CONCURRENCY if send_jobs or self._running else direct.concurrency
+        self.detached = send_jobs
 
     async def draw(self, request: Request) -> Reply:
         try:
@@ -62,7 +63,10 @@ class BatchEngine(Engine):
 
     async def close(self) -> None:
         """Jobs that are still running stay on record."""
-        tasks = [*self._ends.values(), *filter(None, [self._sender])]
+        if self._sender:
+            self._sender.cancel()
+        await asyncio.sleep(0)  # a job's task has to have started, or it never tells the wallet that it ends
+        tasks = self._ends.values()
         for task in tasks:
             task.cancel()
         await asyncio.gather(*tasks, return_exceptions=True)
@@ -159,7 +163,8 @@ class BatchEngine(Engine):
         if requests:
             job = self._jobs.begin(next(self._numbers), requests, worst)
             self._follow(job, requests)
-            say(f"{self._account.variant.model}: sending a batch job of {len(requests):,} requests.")
+            bound = ", all that the cap has room for at their worst case" if worst + dollars > room else ""
+            say(f"{self._account.variant.model}: sending a batch job of {len(requests):,} requests{bound}.")
         for waiting in taken:
             if not self._queue.popleft().job.cancelled():
                 waiting.job.set_result(job)
@@ -185,13 +190,11 @@ class BatchEngine(Engine):
                     "jobs, or use --no-batch, at twice the price."
                 )
             self._most_running = min(self._most_running, max(others, len(requests) // 2))
+        elif status.state == "done":
+            self._most_running += len(job.keys) // 4 + 1  # a refusal costs nothing, so try for more again
         return status
 
     def _stop(self, error: ReproError) -> None:
-        if self._stopped is None and self._running:
-            say(
-                f"{error}\nWaiting for the batch jobs that are paid for. Ctrl-C leaves them for the next run."
-            )
         self._stopped = self._stopped or error
         self._fail_queue(error)
 

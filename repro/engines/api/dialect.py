@@ -50,6 +50,8 @@ class Prober:
         for control in OFF_CONTROLS:
             trial = replace(dialect, no_thinking=control)
             outcome = await self._ask(trial, _short(variant, 0, PROBE_TOKENS), HARD)
+            if outcome and not outcome.thinking_tokens and outcome.finish == "length":
+                outcome = await self._whole_reply(trial, variant)
             if outcome and not outcome.thinking_tokens:
                 return trial
         raise self._refusal(variant, "can't turn thinking off", "Leave 0 out of --budgets")
@@ -70,7 +72,7 @@ class Prober:
 
     async def _thinks(self, dialect: Dialect, variants: list[Variant]) -> None:
         """Budgets too near the cap to bind are left to the model, so there can be only one."""
-        outcome = await self._ask(dialect, _short(variants[0], variants[0].budget, PROBE_TOKENS), HARD)
+        outcome = await self._whole_reply(dialect, variants[0])
         if len(variants) > 1 or not (outcome and outcome.thinking_tokens):
             raise self._refusal(
                 variants[0], "would not think differently on these budgets", "Use --budgets 0"
@@ -87,6 +89,10 @@ class Prober:
             "is one label; the others are missing."
         )
         return constrained if outcome else dialect
+
+    async def _whole_reply(self, dialect: Dialect, variant: Variant) -> Outcome | None:
+        """Where the prompt opens the thinking, only a reply that gets past it shows that there was any."""
+        return await self._ask(dialect, _short(variant, variant.budget, min(variant.max_tokens, 4096)), PICK)
 
     async def _ask(
         self,

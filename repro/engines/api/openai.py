@@ -106,7 +106,8 @@ class OpenAIProvider:
     async def _leave_account_out(self, request: httpx2.Request) -> None:
         """The SDK adds the organisation, the project and custom headers from the environment."""
         for name in set(request.headers) - PLAIN_HEADERS:
-            del request.headers[name]
+            if not name.startswith("x-stainless-"):  # the SDK reads some of its own headers back
+                del request.headers[name]
         request.headers["authorization"] = f"Bearer {self._access.key or NO_KEY}"
 
     @contextmanager

@@ -5,6 +5,7 @@ from collections.abc import AsyncIterator, Iterable, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from datetime import date
 
+from repro.console import say
 from repro.cost.prices import price_of
 from repro.cost.wallet import Wallet
 from repro.engines.api.access import ENDPOINT_KEY, Access, access_for, host_variable
@@ -35,6 +36,8 @@ def check_api(variants: Iterable[Variant], options: EngineOptions) -> None:
     for variant in variants:
         if variant.engine == "openai" and variant.budget and not variant.reasoning_effort:
             raise ReproError(f"{variant.model} does not think, so it takes no budget. Use --budgets 0.")
+        if variant.rehearsal and variant.endpoint:
+            raise ReproError("A rehearsal talks only to its own stand-ins. Leave out --endpoint.")
     models = {variant.model: variant for variant in variants if not variant.rehearsal}
     routes = {variant: access_for(variant) for variant in models.values()}
     _check_shutdowns([variant for variant, access in routes.items() if access.at_home])
@@ -84,6 +87,7 @@ async def open_api_engine(
             from repro.engines.api.rehearsal.server import rehearse
 
             access, place = await stack.enter_async_context(rehearse(variant, journal)), "rehearsal"
+            say(f"{variant.model}: a stand-in on this machine makes up the replies. No money is spent.")
         else:
             access = access_for(variant)
             place = hashlib.sha256(access.url.encode()).hexdigest()[:12]

@@ -1,0 +1,106 @@
+"""The stand-in for the Gemini API: content and batches, in their wire formats."""
+
+import json
+from typing import Any
+
+from aiohttp import web
+
+from repro.engines.api.rehearsal.script import Call, Play
+from repro.engines.api.rehearsal.stage import Stage
+
+FINISH_REASONS = {"stop": "STOP", "length": "MAX_TOKENS", "refusal": "STOP", "filtered": "RECITATION"}
+ERRORS = {
+    400: ("INVALID_ARGUMENT", 3),
+    404: ("NOT_FOUND", 5),
+    429: ("RESOURCE_EXHAUSTED", 8),
+    500: ("INTERNAL", 13),
+}
+"""By HTTP status, the name and number of gRPC's code."""
+
+
+class GeminiStandIn:
+    def __init__(self, stage: Stage) -> None:
+        self._stage = stage
+        self.routes = [
+            web.post("/{version}/models/{model}:generateContent", self._generate),
+            web.post("/{version}/models/{model}:batchGenerateContent", self._create),
+            web.get("/{version}/batches", self._list),
+            web.get("/{version}/batches/{job}", self._read),
+        ]
+
+    async def _generate(self, request: web.Request) -> web.Response:
+        call = _call(request.match_info["model"], await request.json(), batch=False)
+        play = self._stage.script.play(call)
+        return web.json_response(_response(call, play)) if play.status == 200 else _error(play.status)
+
+    async def _create(self, request: web.Request) -> web.Response:
+        batch = (await request.json())["batch"]
+        items = batch["inputConfig"]["requests"]["requests"]
+        ending = self._stage.script.job_ending(len(self._stage.jobs), len(items))
+        if ending == "queue_full":
+            return _error(429)
+        # A job that doesn't succeed leaves no results at all.
+        results = [self._result(request.match_info["model"], item) for item in items if ending == "done"]
+        job_id = self._stage.add_job({"ending": ending, "name": batch["displayName"], "results": results})
+        return web.json_response(self._job(job_id, ended=False))
+
+    def _result(self, model: str, item: dict[str, Any]) -> dict[str, Any]:
+        call = _call(model, item["request"], batch=True)
+        play = self._stage.script.play(call)
+        if play.status == 200:
+            return {"metadata": item["metadata"], "response": _response(call, play)}
+        name, code = ERRORS[play.status]
+        return {"metadata": item["metadata"], "error": {"code": code, "message": name}}
+
+    async def _read(self, request: web.Request) -> web.Response:
+        job_id = request.match_info["job"]
+        if job_id not in self._stage.jobs:
+            return _error(404)
+        return web.json_response(self._job(job_id, self._stage.has_ended(job_id)))
+
+    async def _list(self, request: web.Request) -> web.Response:
+        return web.json_response(
+            {"operations": [self._job(job_id, ended=False) for job_id in self._stage.jobs]}
+        )
+
+    def _job(self, job_id: str, ended: bool) -> dict[str, Any]:
+        job = self._stage.jobs[job_id]
+        state = "RUNNING" if not ended else "SUCCEEDED" if job["ending"] == "done" else job["ending"].upper()
+        metadata = {"displayName": job["name"], "state": f"BATCH_STATE_{state}"}
+        if state == "SUCCEEDED":
+            metadata["output"] = {"inlinedResponses": {"inlinedResponses": job["results"]}}
+        return {"name": f"batches/{job_id}", "metadata": metadata, "done": ended}
+
+
+def _call(model: str, body: dict[str, Any], batch: bool) -> Call:
+    config = body["generationConfig"]
+    schema = config.get("responseJsonSchema")
+    [effort] = config["thinkingConfig"].values()
+    return Call(
+        model=model,
+        prompt="\n".join(part["text"] for content in body["contents"] for part in content["parts"]),
+        labels=schema and tuple(schema["properties"]["answer"]["enum"]),
+        effort=effort.lower() if isinstance(effort, str) else effort,
+        batch=batch,
+    )
+
+
+def _response(call: Call, play: Play) -> dict[str, Any]:
+    text = json.dumps({"answer": play.text}) if call.labels and play.ending == "stop" else play.text
+    content = {"role": "model", "parts": [{"text": text}]} if play.text else {"role": "model"}
+    counts = {
+        "promptTokenCount": play.prompt_tokens,
+        "candidatesTokenCount": play.answer_tokens,
+        "thoughtsTokenCount": play.thinking_tokens,
+    }
+    counts["totalTokenCount"] = sum(counts.values())
+    return {
+        "candidates": [{"content": content, "finishReason": FINISH_REASONS[play.ending]}],
+        "usageMetadata": {name: count for name, count in counts.items() if count},
+        "modelVersion": play.served or call.model,
+    }
+
+
+def _error(status: int) -> web.Response:
+    error = {"code": status, "message": "The stand-in plays an error.", "status": ERRORS[status][0]}
+    return web.json_response({"error": error}, status=status)

@@ -1,0 +1,74 @@
+"""What a stand-in says. It knows nothing about any problem, and its replies are no model's."""
+
+import random
+from dataclasses import dataclass
+from typing import Literal
+
+Ending = Literal["stop", "length", "refusal", "filtered"]
+JobEnding = Literal["done", "expired", "cancelled", "failed", "queue_full"]
+
+SOLUTION = "A stand-in wrote this, without reading the problem.\n```python\nprint(0)\n```\n\\boxed{A}"
+
+
+@dataclass(frozen=True)
+class Call:
+    """One request, whichever wire it came over."""
+
+    model: str
+    prompt: str
+    labels: tuple[str, ...] | None
+    effort: str | int | None
+    """A named effort, or a thinking budget."""
+    batch: bool
+
+
+@dataclass(frozen=True)
+class Play:
+    text: str = ""
+    """For a rating, the bare label."""
+    thinking_tokens: int = 0
+    answer_tokens: int = 0
+    prompt_tokens: int = 0
+    ending: Ending = "stop"
+    status: int = 200
+    """Any other is an error, and is not billed."""
+    served: str | None = None
+    """None reports the model that was asked for."""
+
+
+FAULTS = (
+    Play(status=429),
+    Play(status=500),
+    Play(),
+    Play(SOLUTION[:16], answer_tokens=4, ending="length"),
+    Play("A stand-in declines.", answer_tokens=4, ending="refusal"),
+    Play(ending="filtered"),
+)
+
+
+class Script:
+    """Made-up replies, with each of the faults in turn, and a first batch job that expires."""
+
+    fault_every = 40
+
+    def __init__(self) -> None:
+        self._random = random.Random(0)
+        self._calls = 0
+
+    def play(self, call: Call) -> Play:
+        self._calls += 1
+        turn, place = divmod(self._calls, self.fault_every)
+        if not place:
+            return FAULTS[turn % len(FAULTS)]
+        thinking = 0 if call.effort in (None, 0, "none", "minimal") else self._random.randrange(100, 1000)
+        text = SOLUTION
+        if call.labels:
+            usual = random.Random(call.prompt).choice(call.labels)
+            text = usual if self._random.random() < 0.75 else self._random.choice(call.labels)
+        return Play(text, thinking, len(text) // 4 + 1, len(call.prompt) // 4)
+
+    def job_ending(self, number: int, requests: int) -> JobEnding:
+        return "done" if number else "expired"
+
+    def job_ended(self, reads: int) -> bool:
+        return reads > 1
