@@ -52,7 +52,7 @@ def chosen_profile(
 
     only_model = model[0] if model and len(model) == 1 else None
     return load_profile(
-        profile or ("own" if model else "smoke"),
+        profile,
         data=data,
         models=model or None,
         problems=problems,

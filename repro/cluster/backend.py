@@ -13,7 +13,7 @@ from repro.engines.opening import check_engines, engine_groups, open_backend
 from repro.engines.options import EngineOptions
 from repro.engines.replicas import Router
 from repro.engines.tokens import Completion, Tokens
-from repro.engines.weights import _folder_digest as folder_digest
+from repro.engines.weights import folder_digest
 from repro.errors import ReproError
 from repro.protocol.variant import Variant
 

@@ -21,7 +21,7 @@ def pinned(variant: Variant, journal: Journal, *, look_up: bool = True) -> Varia
     if variant.engine not in OPEN_ENGINES:
         return variant
     if Path(variant.source).is_dir():
-        return dataclasses.replace(variant, revision=_folder_digest(Path(variant.source)))
+        return dataclasses.replace(variant, revision=folder_digest(Path(variant.source)))
     if variant.revision:
         return variant
     if look_up and journal.get("revisions", variant.source) is None:
@@ -59,7 +59,7 @@ def _hub_commit(source: str) -> str:
         return Path(hf_hub_download(source, "config.json")).parent.name
 
 
-def _folder_digest(folder: Path) -> str:
+def folder_digest(folder: Path) -> str:
     """Large files are read in 16 places only: any training changes all of them, and a resume stays quick."""
     digest = hashlib.sha256()
     for file in sorted(file for file in folder.iterdir() if file.is_file()):

@@ -40,10 +40,10 @@ def read_tasks(path: Path, lookup: Lookup) -> Iterator[Task]:
         if "response" not in row.cells:
             raise row.refusal('response is missing. Give the model\'s reply, or "" for an empty one')
         id_ = row.need("id", lambda cell: cell if type(cell) is int else cells.name(cell))
-        yield Task(id_, _problem(row, lookup), row.get("response", cells.text) or "")
+        yield Task(id_, problem_of(row, lookup), row.get("response", cells.text) or "")
 
 
-def _problem(row: Row, lookup: Lookup) -> Problem:
+def problem_of(row: Row, lookup: Lookup) -> Problem:
     if row.get("kind", cells.text):
         return read_problem(row, "")
     dataset, problem_id = row.get("dataset", cells.name), row.get("problem_id", cells.name)

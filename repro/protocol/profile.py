@@ -25,7 +25,7 @@ class Profile(BaseModel):
 
     name: str
     description: str = ""
-    models: tuple[str, ...] = ()
+    models: tuple[Annotated[str, BeforeValidator(str)], ...] = ()
     """Keys in `paper_targets/models/`, Hugging Face repositories, folders, `openai:NAME` or `gemini:NAME`."""
     engine: Annotated[Literal["embedded", "vllm"] | None, AnyCase] = None
     """What runs open weights. None takes vLLM on a machine with an NVIDIA GPU, else the embedded engine."""
@@ -33,7 +33,7 @@ class Profile(BaseModel):
     """Base URLs by model. A model that the kit doesn't know is then reached through Chat Completions."""
     substitutes: dict[str, str] = {}
     """For a model of the paper's, the model to run in its place."""
-    data: str = "upstream"
+    data: Annotated[str, BeforeValidator(str)] = "upstream"
     """`upstream`, `mini`, or a folder of the data sets' files."""
     problems: Path | None = None
     """The user's own problem file, which replaces the data sets."""
@@ -77,8 +77,12 @@ def profile_names() -> list[str]:
     return sorted(file.stem for file in FOLDER.glob("*.toml"))
 
 
-def load_profile(name: str, /, **changes: Any) -> Profile:
-    """A bundled profile, or the user's own TOML file, with the changes that are not None."""
+def load_profile(name: str | None, /, **changes: Any) -> Profile:
+    """A bundled profile, or the user's own TOML file, with the changes that are not None.
+
+    With no name it is `smoke`, or `own` if the changes name models.
+    """
+    name = name or ("own" if changes.get("models") else "smoke")
     if name.lower() in profile_names():
         profile = read_settings(FOLDER / f"{name.lower()}.toml", Profile, name=name.lower())
     elif Path(name).is_file():

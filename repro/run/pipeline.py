@@ -14,6 +14,7 @@ from repro.engines.base import Engine
 from repro.engines.opening import check_engines, open_engine
 from repro.engines.options import EngineOptions
 from repro.engines.weights import pinned
+from repro.errors import ReproError
 from repro.grading.grade import GRADINGS
 from repro.protocol.study import Study
 from repro.protocol.variant import Variant
@@ -44,7 +45,7 @@ def run_study(study: Study, folder: Path, options: RunOptions) -> int:
         with Marking(store, grader, GRADINGS) as marking:
             tally = _generate(study, store, scheduler, marking, options) if scheduler.owed else None
             marking.finish()
-    _summarise(tally, marking)
+        _summarise(tally, marking, empty=not store.query("SELECT 1 FROM current_samples LIMIT 1"))
     return tally.drawn if tally else 0
 
 
@@ -104,11 +105,12 @@ def _following(marking: Marking) -> Iterator[None]:
     following.result()
 
 
-def _summarise(tally: Tally | None, marking: Marking) -> None:
+def _summarise(tally: Tally | None, marking: Marking, *, empty: bool) -> None:
+    """A run in which nothing worked is an error. One with gaps goes on to a report that counts them."""
     if tally is None:
         say("Generated 0 samples: the run already holds all that these targets need.")
-    elif tally.failed and not tally.drawn:
-        say(f"Generated 0 samples: all {tally.failed:,} failed, the last because {tally.last_failure}.")
+    elif tally.failed and not tally.drawn and empty:
+        raise ReproError(f"All {tally.failed:,} samples failed, the last because {tally.last_failure}.")
     else:
         say(f"Generated {tally.drawn:,} samples.")
         if tally.failed:

@@ -34,6 +34,9 @@ class Setup(BaseModel):
     """Where each data set's problems came from."""
     targets: list[str] = []
     """Every target that has been asked for."""
+    substitutes: dict[str, str] = {}
+    rehearsal: bool = False
+    """These two keep what an imported table's `standing` column said."""
 
 
 def save_setup(store: Store, setup: Setup) -> None:

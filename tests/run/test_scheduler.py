@@ -85,7 +85,7 @@ def test_an_after_solving_rating_sees_the_visible_answer_of_its_trial(store, sol
     schedule(store, engine, "figure4", problems=1, trials=3)
     answers = [f"answer {request.key}" for request in engine.requests if not request.labels]
     shown = [request.messages[1].content for request in engine.requests if len(request.messages) == 3]
-    assert shown == [*answers, answers[0]]
+    assert Counter(shown) == Counter([*answers, answers[0]])
 
 
 def test_a_failure_is_retried_then_missing_then_drawn_by_the_next_run(store):

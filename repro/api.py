@@ -1,0 +1,135 @@
+"""The Python API. Each function imports its work when it is called, so `import repro` costs nothing."""
+
+import atexit
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cache
+from io import StringIO
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+from repro.grading.grade import Grade, Grading
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from repro.analysis.results import Outcome
+    from repro.grading.grader import Grader
+    from repro.problems.lookup import Lookup
+
+Folder = str | PathLike[str]
+Sandbox = Literal["docker", "local"]
+
+
+@dataclass(frozen=True)
+class Result:
+    run: Path
+    """The run's folder. The page is `report/index.html` in it."""
+    outcome: "Outcome"
+    """`reproduced`, `mismatch` or `undecided`."""
+    values: "pd.DataFrame"
+    """The rows of `report/values.csv`."""
+    claims: "pd.DataFrame"
+    """The rows of `report/claims.csv`."""
+    generated: int
+    """How many samples this call drew."""
+
+
+def reproduce(
+    targets: str | Sequence[str] = "table1",
+    *,
+    profile: Folder | None = None,
+    run: Folder | None = None,
+    servers: Sequence[str] = (),
+    max_dollars: float | None = None,
+    literal: bool = False,
+    until_decided: bool = False,
+    **settings: Any,
+) -> Result:
+    """Do what `repro reproduce` does. `settings` change the profile's fields, such as `models` and `budgets`.
+
+    A paid run needs `max_dollars`. Bad input or a missing prerequisite raises ReproError.
+    """
+    import pandas as pd
+
+    from repro.engines.options import EngineOptions
+    from repro.protocol.profile import load_profile
+    from repro.report.build import build_report
+    from repro.report.exports import claims_csv, values_csv
+    from repro.run.options import RunOptions
+    from repro.run.pipeline import run_study
+    from repro.run.planning import default_folder, plan_study
+
+    chosen = load_profile(profile and str(profile), **settings)
+    engines = EngineOptions(servers=tuple(servers), max_dollars=max_dollars)
+    folder = Path(run) if run else default_folder(chosen)
+    with _outside_any_event_loop():
+        study = plan_study([targets] if isinstance(targets, str) else list(targets), chosen, engines)
+        generated = run_study(study, folder, RunOptions(engines, literal, until_decided))
+    report = build_report(folder, study.targets)
+    values, claims = (pd.read_csv(StringIO(table(report))) for table in (values_csv, claims_csv))
+    return Result(folder, report.outcome, values, claims, generated)
+
+
+def load_run(run: Folder, *, text: bool = False) -> "pd.DataFrame":
+    """A run's samples, in the columns of `repro export`. `thinking` and `response` come only with `text`."""
+    from repro.run.exporting import sample_table
+    from repro.run.store import read_run
+
+    with read_run(Path(run)) as store:
+        return sample_table(store, text)
+
+
+def grade(
+    response: str,
+    problem: Mapping[str, Any],
+    *,
+    data: Folder | None = None,
+    grading: Grading = "default",
+    sandbox: Sandbox | None = None,
+) -> Grade:
+    """Grade a reply. `problem` holds a problem's fields, or `dataset` and `problem_id`, as for `repro grade`.
+
+    The sandbox starts with the first program and serves later calls, from any thread.
+    """
+    from repro.files.table import Row
+    from repro.grading.rows import problem_of
+
+    found = problem_of(Row(Path("problem"), 1, {"id": "problem", **problem}), _lookup(data))
+    return _grader(sandbox).grade(found, response, grading)
+
+
+@cache
+def _lookup(data: Folder | None) -> "Lookup":
+    from repro.problems.lookup import Lookup
+
+    return Lookup(Path(data) if data else None)
+
+
+@cache
+def _grader(sandbox: Sandbox | None) -> "Grader":
+    from repro.grading.grader import Grader
+
+    grader = Grader(sandbox).__enter__()
+    atexit.register(grader.__exit__)
+    return grader
+
+
+@contextmanager
+def _outside_any_event_loop() -> Iterator[None]:
+    """A notebook calls from inside its own event loop, where `asyncio.run` refuses to start.
+
+    That loop waits for us in any case. Setting it aside, unlike moving to a thread, keeps interrupts working.
+    """
+    import asyncio
+
+    outer = asyncio._get_running_loop()
+    asyncio._set_running_loop(None)
+    try:
+        yield
+    finally:
+        if outer:
+            asyncio.set_event_loop(outer)
+            asyncio._set_running_loop(outer)

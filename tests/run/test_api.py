@@ -1,0 +1,51 @@
+import asyncio
+import subprocess
+import sys
+
+import pytest
+
+import repro
+
+
+def test_a_study_runs_from_a_notebooks_event_loop_and_loads_as_a_table(
+    tmp_path, tokenizer_folder, server, sums
+):
+    async def cell():
+        settings = {"models": [tokenizer_folder], "problems": sums(), "budgets": [0, 8]}
+        result = repro.reproduce("table1", run=tmp_path / "run", servers=[server], **settings)
+        await asyncio.sleep(0)
+        return result
+
+    result = asyncio.run(cell())
+    table = repro.load_run(result.run, text=True)
+    assert len(table) == result.generated
+    assert set(table["effort"]) == {"none", "low"}
+    assert table.query("probe == 'solve'")["response"].str.startswith("So it is").all()
+    assert "response" not in repro.load_run(result.run)
+    assert set(result.values.query("target == 'table1'")["verdict"]) == {"not_comparable"}
+    assert result.outcome == "undecided"
+
+
+def test_grading_a_reply():
+    assert repro.grade("So \\boxed{042}.", {"kind": "math", "answer": 42}).correct
+    choice = {"kind": "choice", "choices": {"A": "wood", "B": "iron"}, "answer": ["B"]}
+    assert (repro.grade("Answer: A", choice).verdict, repro.grade("Answer: A", choice).extracted) == (
+        "wrong_answer",
+        "A",
+    )
+    program = {"kind": "code", "tests": [{"input": "1 2\n", "output": "3\n"}]}
+    assert repro.grade("print(sum(map(int, input().split())))", program, sandbox="local").correct
+
+
+def test_bad_input_raises_the_kits_error(tmp_path):
+    with pytest.raises(repro.ReproError, match="answer is missing"):
+        repro.grade("1", {"kind": "math"})
+    with pytest.raises(repro.ReproError, match="no setting 'budget'"):
+        repro.reproduce(budget=[5])
+    with pytest.raises(repro.ReproError, match="holds no run"):
+        repro.load_run(tmp_path)
+
+
+def test_importing_the_kit_and_its_commands_loads_nothing_heavy():
+    check = "import sys, repro.cli.main; print(sorted({'torch', 'pandas', 'transformers', 'numpy'} & set(sys.modules)))"
+    assert subprocess.run([sys.executable, "-c", check], capture_output=True, text=True).stdout == "[]\n"
