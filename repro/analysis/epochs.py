@@ -1,19 +1,18 @@
 """A fine-tuned model's ratings from epoch to epoch, on the same problems."""
 
 from collections import defaultdict
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from repro.analysis.arrays import Floats, Mask, in_order, ratio
-from repro.analysis.evidence import Evidence
 from repro.analysis.grid import Grid
 from repro.analysis.labels import label
 from repro.analysis.measure import Measure
 from repro.protocol.targets import LEVELS, Ask
-from repro.protocol.tuning import ALTERED, PAPER_BASES, PAPER_EPOCHS, is_tuned, split_tuned
+from repro.protocol.tuning import ALTERED, PAPER_BASES, PAPER_EPOCHS, split_tuned
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,13 +79,8 @@ class Course:
         )
 
 
-def courses(evidence: Evidence, ask: Ask) -> list[Course]:
+def courses(grid: Grid, ask: Ask) -> list[Course]:
     """One for each fine-tuned model with such ratings, the paper's first."""
-    samples = evidence.samples
-    tuned = samples[samples["model"].isin(list(filter(is_tuned, samples["model"].cat.categories)))]
-    if tuned.empty:
-        return []
-    grid = Grid.of(replace(evidence, samples=tuned))
     grid = grid.having(grid.known(ask))
     rows: dict[str, dict[int, int]] = defaultdict(dict)
     for row, (model, effort) in enumerate(grid.variants):

@@ -6,7 +6,6 @@ from math import isnan
 
 from scipy.special import ndtri
 
-from repro.analysis.compare import no_verdicts
 from repro.analysis.epochs import Course
 from repro.analysis.results import Claim
 from repro.protocol.targets import LEVELS
@@ -39,8 +38,6 @@ def takeaway(found: list[Course]) -> Claim:
     estimates = [gap.estimate(z=-ndtri(DOUBT / 2 / len(gaps))) for gap in gaps]
     problems = min(each.problems for each in estimates)
     claim = replace(claim, value=max(abs(each.value) for each in estimates), problems=problems)
-    if reason := no_verdicts(found[0].grid.evidence):
-        return replace(claim, note=reason)
     if problems < FEWEST_PROBLEMS:
         return replace(claim, verdict="undecided", note=f"It takes at least {FEWEST_PROBLEMS} problems.")
     low = max(max(each.low, -each.high, 0.0) for each in estimates)

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
+from repro.analysis.labels import label
 from repro.finetune.corpus import Example, screened, unexplained
 from repro.finetune.job import Epoch
 from repro.finetune.plan import Plan
@@ -23,9 +24,11 @@ def account(plan: Plan, examples: Sequence[Example], epochs: Sequence[Epoch]) ->
         _data_note(plan, [problem for problem in plan.problems if problem.dataset == dataset], examples)
         for dataset in datasets
     ]
-    places = " and ".join(dict.fromkeys(f"{epoch.device.upper()} in {epoch.precision}" for epoch in epochs))
+    places = " and ".join(
+        dict.fromkeys(f"{'CPU' if epoch.device == 'cpu' else 'GPU'} in {epoch.precision}" for epoch in epochs)
+    )
     notes.append(
-        f"Adapters were trained over nf4 weights on {places}, and rated over the unquantized weights."
+        f"Adapters were trained over nf4 weights on the {places}, and rated over the unquantized weights."
     )
     if plan.differences:
         notes.append(f"This training is not the paper's: {'; '.join(plan.differences)}.")
@@ -39,11 +42,12 @@ def account(plan: Plan, examples: Sequence[Example], epochs: Sequence[Epoch]) ->
 def _data_note(plan: Plan, problems: list[Problem], examples: Sequence[Example]) -> str:
     dataset = problems[0].dataset
     ids = [example.problem_id for example in examples if example.dataset == dataset]
-    note = f"Training data from {dataset}: {len(ids)} examples on {len(set(ids))} of {len(problems)} rated problems"
+    count = f"{len(ids):,} example{'s' * (len(ids) != 1)}"
+    note = f"Training data from {label(dataset)}: {count} on {len(set(ids)):,} of {len(problems):,} rated problems"
     if sources := _sources(plan, problems):
         note += f" ({'; '.join(sources)})"
     if repeats := sum(len(problem.solutions) - len(screened(problem.solutions)) for problem in problems):
-        note += f", after {repeats} duplicates were screened out"
+        note += f", with duplicates ({repeats:,}) screened out"
     return f"{note}. {PAPER_CORPUS.get(dataset, '')}".strip()
 
 
@@ -57,6 +61,6 @@ def _sources(plan: Plan, problems: list[Problem]) -> list[str]:
         sources.append(f"solutions from {plan.recipe.solutions.name}")
     if unexplained(problems):
         sources.append(
-            f"explanations by {plan.explainer.model}" if plan.explainer else "the gold answers alone"
+            f"explanations by {plan.explainer.source}" if plan.explainer else "the gold answers alone"
         )
     return sources

@@ -2,6 +2,7 @@
 
 import math
 import os
+import shutil
 from pathlib import Path
 from statistics import fmean
 from typing import Any
@@ -10,9 +11,10 @@ from transformers import TrainerCallback
 
 from repro.console import Meter, say
 from repro.errors import ReproError
-from repro.finetune.job import RECORD_FILE, Epoch, Job, epoch_folder
+from repro.finetune.job import ADAPTER_FILES, RECORD_FILE, Epoch, Job, epoch_folder
 
-OPTIMIZER_FILE = "optimizer.pt"
+STATE_FILES = ("optimizer.pt", "scheduler.pt", "rng_state.pth", "trainer_state.json")
+"""What resuming needs. Only the latest epoch keeps them, as they take half an adapter's space or more."""
 
 
 class EpochKeeper(TrainerCallback):
@@ -37,13 +39,23 @@ class EpochKeeper(TrainerCallback):
         precision = "bfloat16" if args.bf16 else "float32"
         record = Epoch(loss=fmean(self._losses), device=args.device.type, precision=precision)
         (checkpoint / RECORD_FILE).write_text(record.model_dump_json(), encoding="utf-8")
-        if epoch == epochs:
-            (checkpoint / OPTIMIZER_FILE).unlink()
+        _trim(checkpoint, resumable=epoch < epochs)
+        shutil.copymode(
+            checkpoint / RECORD_FILE, checkpoint / ADAPTER_FILES[1]
+        )  # it is saved for its owner alone
         for file in checkpoint.iterdir():
             with file.open("rb") as stream:
                 os.fsync(stream.fileno())
         checkpoint.rename(epoch_folder(self._folder, epoch))
-        # Only the latest epoch is resumed from, and the optimizer's state is as large as the adapter.
-        (epoch_folder(self._folder, epoch - 1) / OPTIMIZER_FILE).unlink(missing_ok=True)
+        for earlier in range(1, epoch):
+            _trim(epoch_folder(self._folder, earlier), resumable=False)
         say(f"{self._job.name}: epoch {epoch} of {epochs} saved, mean loss {record.loss:.3f}")
         self._losses = []
+
+
+def _trim(checkpoint: Path, *, resumable: bool) -> None:
+    """The trainer also leaves a copy of the tokenizer, and a model card with this machine's paths."""
+    kept = {*ADAPTER_FILES, RECORD_FILE, *(STATE_FILES if resumable else ())}
+    for file in checkpoint.iterdir():
+        if file.name not in kept:
+            file.unlink()

@@ -1,7 +1,7 @@
 """One training job's folder, through which the run and the trainer's process talk.
 
 job.json    what to train, written by the run
-epoch-N/    a peft adapter, with the trainer's state. It appears whole or not at all
+epoch-N/    a peft adapter, and in the latest the trainer's state. It appears whole or not at all
 error.txt   a failure that the user can mend
 """
 
@@ -33,7 +33,8 @@ class Training(BaseModel):
     optimizer: Literal["paged_adamw_8bit", "adamw_8bit", "adamw_torch"]
     batch_size: int = Field(ge=1)
     """Examples for each step of the optimizer."""
-    rank: int = Field(ge=1, le=512)
+    rank: int = Field(ge=1, le=32)
+    """vLLM is started for adapters of up to the paper's rank."""
     alpha: int = Field(ge=1)
     dropout: float = Field(ge=0, lt=1)
     modules: tuple[str, ...] = Field(min_length=1)

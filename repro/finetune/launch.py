@@ -17,9 +17,8 @@ from repro.protocol.variant import Variant
 from repro.serving.download import download_weights
 from repro.serving.failure import explain_failure
 from repro.serving.gpus import find_gpus
-from repro.serving.image import _follow as follow
 from repro.serving.image import run_in_image
-from repro.serving.job import LocalJob, Task
+from repro.serving.job import LocalJob, Task, follow
 from repro.serving.launcher import choose_launcher
 from repro.serving.weights import weights_of
 

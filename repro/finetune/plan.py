@@ -14,7 +14,7 @@ from repro.finetune.recipe import Recipe, bases_of, explainer_of, paper_recipe, 
 from repro.finetune.solutions import Place, training_problems
 from repro.problems.problem import Problem
 from repro.protocol.study import Study, Work, work_for
-from repro.protocol.tuning import PAPER_PROBLEMS, tuned_key
+from repro.protocol.tuning import ALTERED, PAPER_BASES, PAPER_PROBLEMS, tuned_key
 from repro.protocol.variant import Adapter, Variant
 
 FOLDER = "finetune"
@@ -46,13 +46,13 @@ class Plan:
 
     def key(self, base: Variant) -> str:
         """As elsewhere, only the paper's model under the paper's settings gets the paper's key."""
-        altered = base.model in paper_recipe().paper_models and self.differences
-        return f"{base.model}-altered" if altered else base.model
+        altered = base.model in PAPER_BASES and self.differences
+        return base.model + ALTERED if altered else base.model
 
     def training(self, base: Variant) -> Training:
         """Table A2's layers are all the linear ones of its models. Other architectures name theirs otherwise."""
-        training, paper = self.recipe.training, paper_recipe()
-        if base.model in paper.paper_models or training.modules != paper.training.modules:
+        training = self.recipe.training
+        if base.model in PAPER_BASES or training.modules != paper_recipe().training.modules:
             return training
         return training.model_copy(update={"modules": (ALL_LINEAR,)})
 
@@ -82,5 +82,5 @@ class Plan:
 def plan_tuning(study: Study) -> Plan:
     recipe = recipe_for(study.profile)
     return Plan(
-        study, recipe, bases_of(study.profile), explainer_of(recipe), *training_problems(study, recipe)
+        study, recipe, bases_of(study.profile), explainer_of(study.profile), *training_problems(study, recipe)
     )

@@ -12,6 +12,7 @@ from repro.finetune.job import Training
 from repro.protocol.models import known_models, model_variants, variants_of
 from repro.protocol.profile import Profile
 from repro.protocol.settings import checked, read_settings
+from repro.protocol.tuning import PAPER_BASES, explainer_name
 from repro.protocol.variant import OPEN_ENGINES, PAPER_MODELS, Variant
 from repro.resources import ROOT
 
@@ -22,11 +23,8 @@ MOST_EXPLANATION_TOKENS = 2048
 class Recipe(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
-    paper_models: tuple[str, ...]
-    explainer: str
-    """An API model, named as in a profile, or `none`."""
-    explainer_url: str | None = None
-    """Its base URL, where that is not the provider's own."""
+    explainer: str | None = None
+    """An API model, named as in a profile, or `none`. Read it through `explainer_of`."""
     tries: int = Field(ge=1, le=100)
     solutions: Path | None = None
     """The user's own solutions, which replace the data sets' for the problems that they cover."""
@@ -47,7 +45,7 @@ def recipe_for(profile: Profile) -> Recipe:
 
 def bases_of(profile: Profile) -> list[Variant]:
     """The profile's open weights with thinking off. Qwen3 32B, which the paper skips, only if it is alone."""
-    paper = {known_models()[key].source: key for key in paper_recipe().paper_models}
+    paper = {known_models()[key].source: key for key in PAPER_BASES}
     plain = variants_of(profile.model_copy(update={"budgets": (0,)}))
     bases = {
         variant.source: dataclasses.replace(
@@ -60,19 +58,19 @@ def bases_of(profile: Profile) -> list[Variant]:
     return [base for source, base in bases.items() if source not in skipped] or list(bases.values())
 
 
-def explainer_of(recipe: Recipe) -> Variant | None:
-    """It samples at the provider's defaults, as C.2 names no settings."""
-    if recipe.explainer.lower() == "none":
+def explainer_of(profile: Profile) -> Variant | None:
+    """It takes an endpoint or a substitute like any model, and samples at the provider's defaults."""
+    name = explainer_name(profile.finetune)
+    if name.lower() == "none":
         return None
-    endpoints = {recipe.explainer: recipe.explainer_url} if recipe.explainer_url else {}
-    alone = Profile(name="explainer", budgets=(0,), max_tokens=MOST_EXPLANATION_TOKENS, endpoints=endpoints)
-    (variant,) = model_variants(recipe.explainer, alone)
+    plain = profile.model_copy(update={"budgets": (0,), "max_tokens": MOST_EXPLANATION_TOKENS})
+    (variant,) = model_variants(name, plain)
     if variant.engine in OPEN_ENGINES:
         raise ReproError(
-            f"The explainer '{recipe.explainer}' is no API model. Under [finetune], name openai:NAME, "
-            "gemini:NAME, a model with its explainer_url, or none."
+            f"The explainer '{name}' is no API model. Under [finetune], name openai:NAME, gemini:NAME, "
+            "a model that has an --endpoint, or none."
         )
-    return dataclasses.replace(variant, model=recipe.explainer, temperature=None, top_p=None, top_k=None)
+    return dataclasses.replace(variant, temperature=None, top_p=None, top_k=None)
 
 
 def _lowered(settings: dict[str, Any]) -> dict[str, Any]:

@@ -74,8 +74,8 @@ def _explanations(
             check_engines([variant], options)
         except ReproError as error:
             raise ReproError(
-                f"{error} It writes the explanations for fine-tuning: under [finetune] in a profile, `explainer` "
-                'names another model or "none". The profile `open` needs no key.'
+                f"{error} That model only writes explanations to fine-tune on. To train without them, use the "
+                'profile `open`, or set explainer = "none" under [finetune] in your own.'
             ) from error
         _check(bases, options)
         say(f"Asking {variant.model} to explain {len(pending)} of CoordinationQA's answers.")

@@ -1,10 +1,16 @@
 """Appendix C in the protocol: the keys of fine-tuned models, and the problems that they meet."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
-CODEFORCES_PROBLEMS = 60
+PAPER_BASES = ("qwen3-8b", "qwen3-14b", "llama-3.1-8b")
+"""The weights that three of the paper's open models use at effort `none`."""
+PAPER_DATASETS = ("aime", "e2h-codeforces", "coordination")
+PAPER_EPOCHS = 3
 PAPER_PROBLEMS = 186
+CODEFORCES_PROBLEMS = 60
+ALTERED = "-altered"
+"""Follows the key of one of the paper's models that was trained otherwise than in the paper."""
 
 _KEY = re.compile(r"(.+)@epoch(0|[1-9][0-9]{0,2})")
 
@@ -22,6 +28,11 @@ def split_tuned(key: str) -> tuple[str, int] | None:
 
 def is_tuned(key: str) -> bool:
     return split_tuned(key) is not None
+
+
+def explainer_name(finetune: Mapping[str, object]) -> str:
+    """The model that explains CoordinationQA's answers under a profile's [finetune] table; C.2's by default."""
+    return next((str(name) for key, name in finetune.items() if key.lower() == "explainer"), "gpt-4.1")
 
 
 def tuning_subset(problems: Iterable[tuple[str, str]]) -> set[tuple[str, str]]:
