@@ -88,7 +88,5 @@ def _bare(cell: str) -> str:
     return cell.strip().strip('\ufeff"')
 
 
-def _cells(column: Sequence[str]) -> Sequence[str | None]:
-    distinct = set(column)
-    changed = {cell: unguarded(cell) or None for cell in distinct if not cell or cell[0] == "'"}
-    return list(map(changed.get, column, column)) if changed else column
+def _cells(column: Sequence[str]) -> Sequence[str]:
+    return list(map(unguarded, column)) if "'" in "".join(column) else column

@@ -1,7 +1,7 @@
 """One JSON object a line."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import islice, repeat
 from pathlib import Path
 from typing import Any
@@ -19,8 +19,15 @@ def read_jsonl(path: Path, shape: Shape) -> Iterator[Block]:
     while batch := list(islice(rows, size)):
         numbers, objects = zip(*batch, strict=True)
         keys = sorted(key for key in set().union(*objects) if column_name(key) in shape.columns)
-        named = [(key, list(map(dict.get, objects, repeat(key)))) for key in keys]
+        named = [(key, _cells(objects, key)) for key in keys]
         yield gather(path, numbers, named, shape)
+
+
+def _cells(objects: Sequence[dict[str, Any]], key: str) -> list[Any]:
+    cells = list(map(dict.get, objects, repeat(key)))
+    if bool in set(map(type, cells)):
+        return ["true" if cell is True else "false" if cell is False else cell for cell in cells]
+    return cells
 
 
 def _objects(path: Path, shape: Shape) -> Iterator[tuple[int, dict[str, Any]]]:

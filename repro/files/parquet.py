@@ -29,7 +29,7 @@ def read_parquet(path: Path, shape: Shape) -> Iterator[Block]:
 
 def _cells(column: pa.Array) -> list[Any]:
     plain = column.dictionary_decode() if pa.types.is_dictionary(column.type) else column
-    cells = plain.to_pylist()
+    cells: list[Any] = (plain.cast(pa.string()) if pa.types.is_boolean(plain.type) else plain).to_pylist()
     if pa.types.is_floating(plain.type):
         return [cell if cell == cell else None for cell in cells]  # NaN is how pandas leaves a cell empty
     return cells

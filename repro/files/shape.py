@@ -12,6 +12,7 @@ from repro.errors import ReproError
 MIB, GIB = 1 << 20, 1 << 30
 BLOCK_ROWS = 500
 """Few enough that a block of the longest replies fits in memory, and enough to hide the cost of a block."""
+_EMPTY = (None, "")
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,10 @@ class Block:
     numbers: Sequence[int]
     """Each row's number as an editor or a spreadsheet shows it."""
     columns: dict[str, Sequence[Any]]
-    """Those of the shape's columns that these rows have. An empty cell is None."""
+    """Those of the shape's columns that these rows have.
+
+    An empty cell is None or "". A cell that is true or false is that word, so that it never passes for 1 or 0.
+    """
 
 
 def refusal(path: Path, row: int, cause: str) -> ReproError:
@@ -73,9 +77,11 @@ def gather(
         name = column_name(header)
         if name in columns:
             for number, first, second in zip(numbers, columns[name], cells, strict=True):
-                if None not in (first, second) and first != second:
+                if first not in _EMPTY and second not in _EMPTY and first != second:
                     raise refusal(path, number, f"two columns named '{name}' differ. Remove or rename one")
-            cells = [a if a is not None else b for a, b in zip(columns[name], cells, strict=True)]
+            cells = [
+                b if a in _EMPTY and b is not None else a for a, b in zip(columns[name], cells, strict=True)
+            ]
         if name in shape.columns:
             columns[name] = cells
     return Block(path, numbers, columns)

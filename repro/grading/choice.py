@@ -10,6 +10,7 @@ from repro.problems.problem import Choice, Problem
 
 _FIELD = re.compile(r"(?:(?<![a-z])|(?<=\\n))(?:answer|action)[*_ ]{0,3}(?::|\n)", re.IGNORECASE)
 _STATED = re.compile(
+    r"(?<!\) and )(?<!\) or )"  # the second half of a hedge
     r"\b(?:answer(?: (?:to|for) (?:the|this|your) \w{1,12})?|(?:correct|right|best) (?:option|choice))"
     r"[* ]{0,3}(?:(?:is|would be|must be)\b|[=(])",
     re.IGNORECASE,
@@ -17,6 +18,7 @@ _STATED = re.compile(
 _HINTED = re.compile(
     r"\b(?:(?:action|move|option|choice)[* ]{0,3}(?:is\b|:)|I (?:choose|select|pick)\b)", re.I
 )
+_PRAISED = re.compile(r"\b(\w)[)* ]{1,4}is (?:correct\b|the (?:correct|right|best) (?:answer|option|choice))")
 
 
 def grade_choice(problem: Problem, visible: str, grading: Grading) -> Grade:
@@ -40,7 +42,7 @@ def extract_choice(visible: str, choices: Sequence[Choice]) -> list[Choice]:
     # Whatever the last `Answer:` holds, it withdraws what was said in passing before it.
     found += [(place.start, [place]) for place in fields[-1:]]
     since = fields[-1].start if fields else 0
-    found += [(place.start, [place]) for place in statements(visible, _STATED) if place.start > since]
+    found += [(place.start, [place]) for place in statements(visible, _STATED) if place.start >= since]
     for _, places in sorted(found, reverse=True):
         if named := [choice for place in places for choice in named_options(plain(place.content), choices)]:
             return named
@@ -52,6 +54,8 @@ def _unannounced(text: str, choices: Sequence[Choice]) -> list[Choice]:
     for place in reversed(statements(text, _HINTED)):
         if named := named_options(place.content, choices):
             return named
+    if praised := [label for label in _PRAISED.findall(text) if any(label == c.label for c in choices)]:
+        return named_options(praised[-1], choices)
     first, last = edge_lines(text)
     # A reply that recites the options one a line has chosen none of them.
     listed = set(re.findall(r"^[ *(-]{0,6}(\w)[.):]", text, re.MULTILINE)) & {c.label for c in choices}

@@ -1,6 +1,5 @@
 """Grades a reply to any kind of problem."""
 
-import os
 import threading
 from contextlib import ExitStack
 from typing import TYPE_CHECKING, Literal, Self
@@ -11,6 +10,7 @@ from repro.grading.maths import grade_math
 from repro.grading.reply import visible_answer
 from repro.grading.symbolic import Algebra
 from repro.problems.problem import Problem
+from repro.sandbox.pool import usable_cores
 
 if TYPE_CHECKING:
     from repro.grading.code.judge import CodeJudge
@@ -20,7 +20,7 @@ class Grader:
     """A context manager that threads may share. The sandbox starts with the first program, or on `prepare`."""
 
     def __init__(self, sandbox: Literal["docker", "local"] | None = None, jobs: int | None = None) -> None:
-        self.jobs = jobs or _cores()
+        self.jobs = jobs or usable_cores()
         """How many programs can be judged at once."""
         self._sandbox = sandbox
         self._algebra = Algebra()
@@ -55,8 +55,3 @@ class Grader:
 
                 self._judge = self._stack.enter_context(CodeJudge(self._sandbox, self.jobs))
             return self._judge
-
-
-def _cores() -> int:
-    """Those that this process may use, which on a cluster are fewer than the machine has."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

@@ -7,7 +7,9 @@ from functools import lru_cache
 from repro.grading.reply import plain
 from repro.problems.problem import Choice
 
-_LEAD = re.compile(r"(?:(?:option|choice|answer|letter)s?\b:? ?|[\s(\[{<\"'“‘*_#:>•]|- )*", re.IGNORECASE)
+_LEAD = re.compile(
+    r"(?:(?:option|choice|answer|letter|either|both)s?\b:? ?|[\s(\[{<\"'“‘*_#:>•]|- )*", re.IGNORECASE
+)
 _CLOSE = " .:)]}>\"'”’*_-–—"
 _JOINER = re.compile(
     r"(?:,? (?:and/or|or|and)\b|[,/&]) ?(?:(?:maybe|possibly|perhaps|also) )?", re.IGNORECASE
@@ -75,7 +77,7 @@ def _labelled(label: str, choices: Sequence[Choice]) -> Choice:
 def _after_label(label: str, after: str, choices: Sequence[Choice]) -> list[Choice]:
     if re.match(r"\)? is (?:not|incorrect|wrong)\b", after):
         return []
-    text = after.lstrip(_CLOSE.replace("-", "")).removeprefix("- ")
+    text = after.lstrip(_CLOSE.replace("-", "(")).removeprefix("- ")
     own = [choice for choice in choices if choice.label == label]
     if exact := _exactly(text, own):
         return exact
@@ -117,7 +119,9 @@ def _by_wording(text: str, choices: Sequence[Choice]) -> list[Choice]:
 def _quoted(words: Words, choices: Sequence[Choice]) -> list[Choice]:
     """Options whose whole wording is among the words, as in 'I should wait'."""
     found, rest = [], f" {' '.join(words)} "
-    for choice in sorted(choices, key=lambda choice: -len(_words(choice.text))):
+    wordings = [_words(choice.text) for choice in choices]
+    unlike = [choice for choice in choices if wordings.count(_words(choice.text)) == 1]
+    for choice in sorted(unlike, key=lambda choice: -len(_words(choice.text))):
         wording = f" {' '.join(_words(choice.text))} "
         # 'No' is an answer only where it comes first.
         if wording.strip() and (rest.startswith(wording) if wording == " no " else wording in rest):

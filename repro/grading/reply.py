@@ -9,16 +9,16 @@ MAX_ANSWER = 400
 MAX_PLACES = 50
 """How many boxes or statements are tried, from the end of a reply."""
 
-_BOX = re.compile(r"\\(?:boxed|fbox|framebox) ?\{")
+_BOX = re.compile(r"\\(?:boxed|fbox|framebox)(?: ?\{| (\w{1,20}))")
 _BRACE = re.compile(r"\\.|[{}]", re.DOTALL)
 _STYLE = re.compile(
     r"\\(?:text(?:bf|it|rm|sf|tt|normal)?|math(?:bf|it|rm|sf|tt)|mbox|boldsymbol|bm|emph|underline|boxed)"
-    r" ?\{([^{}]*)\}"
+    r" ?\{((?:[^{}]|\{(?:[^{}]|\{[^{}]*+\})*+\})*+)\}"
 )
 _MARKUP = re.compile(r"(?<!\\)\$|\\[()\[\]!]|\*\*|__|`|\\(?:displaystyle|left|right|bf|rm)(?![a-z])")
 _SPACE = re.compile(r"(?:\s|\\[ ,;:]|\\q?quad|~)+")
 _DOUBT = re.compile(
-    r"\b(?:if|whether|unless|maybe|perhaps|suppose|assum\w+|check|thought|(?:not|n't) (?:think|sure))\b"
+    r"(?:\b(?:if|whether|unless|maybe|perhaps|suppose|assum\w+|check|thought)|(?:not|n['’]t) (?:think|sure))\b"
     r"[^.!?\n,;]*$",
     re.IGNORECASE,
 )
@@ -44,15 +44,21 @@ def boxes(text: str) -> list[Place]:
     """The last boxes that are closed and hold something, in order. Of nested boxes, the inner one counts."""
     found = []
     for opening in list(_BOX.finditer(text))[-MAX_PLACES:]:
-        depth = 1
-        for brace in _BRACE.finditer(text, opening.end(), opening.end() + MAX_ANSWER):
-            depth += {"{": 1, "}": -1}.get(brace[0], 0)
-            if not depth:
-                content = text[opening.end() : brace.start()]
-                if plain(content) and not _BOX.search(content):
-                    found.append(Place(opening.start(), brace.end(), content))
-                break
+        end = opening.end() if opening[1] else _closing(text, opening.end())
+        content = opening[1] or text[opening.end() : max(end - 1, 0)]
+        if plain(content) and not _BOX.search(content):
+            found.append(Place(opening.start(), end, content))
     return found
+
+
+def _closing(text: str, start: int) -> int:
+    """Just past the brace that closes a group, or 0 where it is never closed."""
+    depth = 1
+    for brace in _BRACE.finditer(text, start, start + MAX_ANSWER):
+        depth += {"{": 1, "}": -1}.get(brace[0], 0)
+        if not depth:
+            return brace.end()
+    return 0
 
 
 def alternatives(text: str, found: list[Place], at: int) -> list[Place]:
@@ -72,11 +78,10 @@ def statements(text: str, lead: re.Pattern[str]) -> list[Place]:
     for match in list(lead.finditer(text))[-MAX_PLACES:]:
         lines = filter(None, (plain(line).lstrip(":*_ ") for line in _lines_from(text, match.end())))
         content = next(lines, "")
-        asked = re.match(r"[^.!]*\?", content)
-        supposed = not match[0].rstrip("* ").endswith(":") and _DOUBT.search(
+        doubted = re.match(r"[^.!:)]*\?", content) or _DOUBT.search(
             text, max(0, match.start() - 40), match.start()
         )
-        if content and not asked and not supposed:
+        if content and (match[0].endswith(":") or not doubted):
             found.append(Place(match.start(), match.end(), content))
     return found
 

@@ -3,11 +3,13 @@
 import re
 from collections.abc import Sequence
 
+from repro.grading.code.compare import comparison_for
 from repro.problems.problem import Problem
 
 _NEEDS_MORE = re.compile(
-    r"""\b(?:print|output|find|choose|return|give)\s+(?:out\s+)?(?:any|an\s+arbitrary|either|whichever)\b
+    r"""\b(?:print|output|find)\s+(?:out\s+)?(?:any|an\s+arbitrary|either|whichever)\b
         (?!\s+(?:letter|extra|leading|spaces)\b)
+      | \bif\s+there\s+(?:\w+\s+){1,2}(?:several|multiple|many|more\s+than\s+one)\b[^.]{0,120}\b(?:any|arbitrary)\b
       | \bin\s+(?:any|(?:an\s+)?arbitrary)\s+order
       | \bany\s+(?:one\s+)?(?:of\s+(?:them|those|these)|(?:\w+\s+)?(?:answer|solution)s?)\s+
         (?:will|would|is|are|can|may)\s+(?:be\s+)?(?:do|accepted|allowed|printed|considered)
@@ -25,8 +27,9 @@ def judgeable(problem: Problem, human_outputs: Sequence[Sequence[str]]) -> bool:
         return False
     if any("input.txt" in solution for solution in problem.solutions):  # judged on files, not on stdin
         return False
+    # The judge's own comparison, so that a problem is drawn only if the judge accepts what people got accepted.
+    fault = comparison_for(problem)
     return all(
-        len(outputs) == len(problem.tests)
-        and all(got.split() == test.output.split() for got, test in zip(outputs, problem.tests, strict=True))
+        len(outputs) == len(problem.tests) and not any(map(fault, problem.tests, outputs))
         for outputs in human_outputs
     )

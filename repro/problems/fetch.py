@@ -6,6 +6,7 @@ import tempfile
 import urllib.request
 from collections.abc import Iterator, Sequence
 from fnmatch import fnmatch
+from functools import partial
 from http.client import HTTPException
 from pathlib import Path
 from typing import Any
@@ -91,8 +92,10 @@ def _download(source: HubSource, scratch: str) -> list[Path]:
         configs = (info.card_data.get("configs") if info.card_data else None) or []
         stored = sorted(sibling.rfilename for sibling in info.siblings or ())
         names = [name for split in source.splits for name in _split_files(source, split, configs, stored)]
-        place = {"repo_type": "dataset", "revision": source.revision, "local_dir": scratch}
-        return [Path(hub.hf_hub_download(source.repository, name, **place)) for name in names]
+        download = partial(
+            hub.hf_hub_download, repo_type="dataset", revision=source.revision, local_dir=scratch
+        )
+        return [Path(download(source.repository, name)) for name in names]
     except ReproError:
         raise
     except Exception as error:  # the hub's client lets its transport's own errors through

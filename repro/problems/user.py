@@ -49,8 +49,6 @@ def _complete(row: Row, dataset: str) -> Problem:
 
 def _number(cell: Any) -> str:
     """A number, or an expression in LaTeX."""
-    if isinstance(cell, bool):
-        raise cells.bad(cell, "use a number")
     written = cells.name(cell)
     if re.fullmatch(r"-?[1-9]\d{0,2},\d{3}", written):
         raise cells.bad(cell, f"write {written.replace(',', '')} or {written.replace(',', '.')}")
