@@ -8,6 +8,7 @@ from pydantic import BaseModel, ConfigDict
 from repro.errors import ReproError
 from repro.protocol.profile import PAPER_BUDGETS, PAPER_MAX_TOKENS, Profile
 from repro.protocol.settings import read_settings
+from repro.protocol.tuning import explainer_name
 from repro.protocol.variant import EFFORTS, PAPER_MODELS, Variant
 from repro.resources import ROOT
 
@@ -53,7 +54,7 @@ def variants_of(profile: Profile) -> list[Variant]:
     if not models:
         raise ReproError(f"The profile '{profile.name}' names no model. Give one with --model.")
     for setting, given in (("substitute", profile.substitutes), ("endpoint", profile.endpoints)):
-        if stray := {name.lower() for name in given} - set(models):
+        if stray := {name.lower() for name in given} - {*models, explainer_name(profile.finetune).lower()}:
             raise ReproError(
                 f"The {setting} for '{min(stray)}' matches none of the models: {', '.join(models)}."
             )

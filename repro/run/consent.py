@@ -4,13 +4,13 @@ from collections.abc import Sequence
 
 from repro.errors import ReproError
 from repro.protocol.study import Study
-from repro.protocol.variant import Variant
+from repro.protocol.variant import OPEN_ENGINES, Variant
 from repro.run.options import RunOptions
 from repro.run.store import Store
 
 
 def require_consent(study: Study, store: Store, options: RunOptions, owing: Sequence[Variant]) -> None:
-    may_cost = any(v.engine in ("openai", "gemini") for v in owing) or any(t.finetuned for t in study.targets)
+    may_cost = any(v.engine not in OPEN_ENGINES for v in owing) or any(t.finetuned for t in study.targets)
     if not may_cost or study.profile.rehearsal or options.engines.max_dollars is not None:
         return
     from repro.cost.estimate import estimate
