@@ -2,7 +2,7 @@
 
     python -m benchmarks.judge --data DIR --livecodebench CHECKOUT
 
-DIR holds `problems/` and `recorded/`. The four judges take turns on each program, so that a change in the
+DIR holds `problems/` and `recorded/`. The judges take turns on each program, so that a change in the
 machine's load falls on all alike, and each stops at a program's first failure. No program occurs twice.
 The peers run in a locked-down container, and their times are taken inside it.
 """
@@ -32,7 +32,12 @@ from repro.sandbox.runner import wire
 QUICK_SECONDS = 0.1
 """A program ends quickly if no test that it reaches takes more CPU time."""
 
-PEERS = {"LiveCodeBench, in process": b"livecodebench", "A `python3` process a test": b"process"}
+PEERS = {
+    "LiveCodeBench": b"check_correctness",
+    "Its `run_test` alone": b"run_test",
+    "`python3` a test": b"process_a_test",
+}
+LIVECODEBENCH_MODULES = ("testing_util", "compute_code_generation_metrics", "pass_k_utils")
 
 Job = tuple[Problem, str]
 Timed = Callable[[Problem, str], tuple[bool, float]]
@@ -55,7 +60,8 @@ def quick(jobs: list[Job], count: int) -> list[Job]:
 
 @contextmanager
 def peers(checkout: Path) -> Iterator[dict[str, Timed]]:
-    testing_util = (checkout / "lcb_runner/evaluation/testing_util.py").read_bytes()
+    names = [f"lcb_runner/evaluation/{module}.py" for module in LIVECODEBENCH_MODULES]
+    files = json.dumps({name: (checkout / name).read_text() for name in names})
     script = Path(__file__).with_name("judge_peers.py").read_text()
     with patch.dict(container.LOCKDOWN, tmpfs={"/tmp": "size=64m,mode=1777"}):
         link = container.DockerLauncher().launch(["python3", "-c", script])
@@ -67,7 +73,7 @@ def peers(checkout: Path) -> Iterator[dict[str, Timed]]:
 
     try:
         link.stream.settimeout(None)
-        link.stream.sendall(wire.pack([testing_util]))
+        link.stream.sendall(wire.pack([files.encode()]))
         yield {name: partial(timed, peer) for name, peer in PEERS.items()}
     finally:
         link.reap()
@@ -114,10 +120,8 @@ def main() -> None:
     core = max(os.sched_getaffinity(0))
     os.sched_setaffinity(0, {core})
     jobs = programs(options.data, options.seed)
-    print(
-        "| Programs | Judge | Passed | Seconds | Start-up, once | Against LiveCodeBench | Against a process |"
-    )
-    print("|---|---|--:|--:|--:|--:|--:|")
+    against = " | ".join(f"Against {peer}" for peer in PEERS)
+    print(f"| Programs | Judge | Passed | Seconds | Start-up, once | {against} |\n|---|---|{'--:|' * 6}")
     with patch.dict(container.LOCKDOWN, cpuset_cpus=str(core)):
         for title, chosen in (
             ("quick", quick(jobs, options.quick)),

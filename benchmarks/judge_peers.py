@@ -6,7 +6,7 @@ import signal
 import subprocess
 import sys
 import time
-from collections.abc import Callable
+from importlib import import_module
 from pathlib import Path
 
 from runner import wire
@@ -29,34 +29,57 @@ def process_a_test(program: str, tests: Tests, seconds: int) -> bool:
     return True
 
 
-def livecodebench(run_test: Callable, program: str, tests: Tests, seconds: int) -> bool:
-    """One fork a program, which `run_test` needs. LiveCodeBench's own driver also starts a manager process."""
-    sample = {"input_output": json.dumps({"inputs": [t[0] for t in tests], "outputs": [t[1] for t in tests]})}
+def as_sample(tests: Tests) -> dict[str, str]:
+    inputs, outputs = zip(*tests, strict=True)
+    return {"input_output": json.dumps({"inputs": inputs, "outputs": outputs})}
+
+
+def check_correctness(program: str, tests: Tests, seconds: int) -> bool:
+    """As LiveCodeBench judges a program: `run_test` in a new process, with a manager to carry the result."""
+    from lcb_runner.evaluation.compute_code_generation_metrics import check_correctness
+
+    try:
+        results, _ = check_correctness(as_sample(tests), program, seconds, debug=False)
+    except IndexError:  # the process died; LiveCodeBench's caller also counts that as a failure
+        return False
+    return all(result is True for result in results)
+
+
+def run_test(program: str, tests: Tests, seconds: int) -> bool:
+    """Its inner loop alone, with the one fork a program that it can't do without."""
+    from lcb_runner.evaluation.testing_util import run_test
+
     if not (child := os.fork()):
         passed = False
         try:
-            for descriptor in (0, 1):
-                os.dup2(os.open(os.devnull, os.O_RDWR), descriptor)
             signal.setitimer(signal.ITIMER_PROF, (seconds + 1) * len(tests))  # its driver's last resort
-            passed = all(result is True for result in run_test(sample, program, timeout=seconds)[0])
+            passed = all(result is True for result in run_test(as_sample(tests), program, timeout=seconds)[0])
         finally:
             os._exit(not passed)
     return os.waitpid(child, 0)[1] == 0
 
 
-def main() -> None:
+def install_livecodebench(files: dict[str, str]) -> None:
+    for name, source in files.items():
+        Path("/tmp", name).parent.mkdir(parents=True, exist_ok=True)
+        Path("/tmp", name).write_text(source)
+    Path("/tmp/tqdm.py").write_text("tqdm = None")  # imported there, but not used on these paths
+    sys.path.append("/tmp")
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
-    testing_util: dict = {}
-    exec(wire.receive(sys.stdin.buffer.read)[0], testing_util)
-    peers = {
-        b"process": process_a_test,
-        b"livecodebench": lambda *job: livecodebench(testing_util["run_test"], *job),
-    }
+    import_module("lcb_runner.evaluation.compute_code_generation_metrics")
+
+
+def main() -> None:
+    requests, replies = os.fdopen(os.dup(0), "rb"), os.dup(1)
+    for descriptor in (0, 1):  # else programs would read the requests and write among the replies
+        os.dup2(os.open(os.devnull, os.O_RDWR), descriptor)
+    install_livecodebench(json.loads(wire.receive(requests.read)[0]))
+    peers = {peer.__name__.encode(): peer for peer in (check_correctness, run_test, process_a_test)}
     while True:
-        peer, job = wire.receive(sys.stdin.buffer.read)
+        peer, job = wire.receive(requests.read)
         started = time.perf_counter()
         passed = peers[peer](*json.loads(job))
-        os.write(1, wire.pack([json.dumps([passed, time.perf_counter() - started]).encode()]))
+        os.write(replies, wire.pack([json.dumps([passed, time.perf_counter() - started]).encode()]))
 
 
 if __name__ == "__main__":

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 # A fence starts a line or ends one. Backticks elsewhere, as in a string, are part of the code.
 FENCE = re.compile(
-    r"(?:^[ \t]*(?:`{3,}+|~{3,}+(?=[ \t]*\w*[ \t]*$))|(?<!`)`{3,}+(?=[\w+#]*+[ \t]*$))"
+    r"(?:^[ \t]*(?:`{3,}+|~{3,}+(?=[ \t]*+\w*+[ \t]*+$))|(?<!`)`{3,}+(?=[\w+#]*+[ \t]*$))"
     r"(?:[ \t]*+(?P<language>(?i:python[\d.]*|py(?:py)?3?)\b|[\w+#]++(?=[ \t]*$)))?"
     r"(?:[ \t]*+(?:(?:title|name|file\w*)=.*)?$\n?)?",
     re.MULTILINE,

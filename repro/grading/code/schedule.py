@@ -10,8 +10,8 @@ GLANCE_SECONDS = 0.1
 MOST_PUT_OFF = 5
 """After this many, glancing stops, which bounds what a slow but right program loses by it."""
 
-FIRST_BATCH, BATCH_GROWTH = 1, 4
-"""Most wrong programs fail the first test. Later tests travel together, which saves round trips."""
+LARGEST_BATCH = 32
+"""Most wrong programs fail early, so batches start at one test and double, which saves round trips."""
 
 Run = Callable[[Sequence[int], float], list[Outcome]]
 """Runs a non-empty prefix of the given tests, each with the given CPU seconds."""
@@ -19,7 +19,7 @@ Run = Callable[[Sequence[int], float], list[Outcome]]
 
 def outcomes(run: Run, tests: Sequence[int], cpu_seconds: float) -> Iterator[tuple[int, Outcome]]:
     """Each test with its outcome under the full limit. The caller stops at the first failure."""
-    waiting, batch = list(tests), FIRST_BATCH
+    waiting, batch = list(tests), 1
     put_off: list[int] = []
     limit = min(GLANCE_SECONDS, cpu_seconds)
     while waiting:
@@ -29,6 +29,6 @@ def outcomes(run: Run, tests: Sequence[int], cpu_seconds: float) -> Iterator[tup
                 put_off.append(test)
             else:
                 yield test, outcome
-        waiting, batch = waiting[len(results) :], min(batch * BATCH_GROWTH, 64)
+        waiting, batch = waiting[len(results) :], min(2 * batch, LARGEST_BATCH)
         if len(put_off) >= MOST_PUT_OFF or not waiting:
             waiting, put_off, limit = put_off + waiting, [], cpu_seconds

@@ -7,7 +7,7 @@ from . import wire
 from .limits import OUTPUT_BYTES
 from .supervisor import Supervisor
 
-BATCH_SECONDS = 0.05
+BATCH_SECONDS = 0.02
 """A batch is cut short after this long, so that the host sees a wrong answer before it pays for more."""
 
 

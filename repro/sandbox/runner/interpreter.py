@@ -14,11 +14,16 @@ from types import CodeType, ModuleType
 
 FILE_NAME = "program.py"
 
+BROKEN = 70
+"""A holder's exit status when the fault is the sandbox's. No program has run yet that could choose it."""
+
 PRELOADED = frozenset(
     "array bisect collections copy dataclasses datetime decimal fractions functools heapq itertools json "  # noqa: SIM905
     "math numpy operator queue random re statistics string threading typing".split()
 )
 """Modules whose import has no effect that a program sees, so that it can be done once for all its tests."""
+
+PLAIN_TYPES = frozenset(kind for kind in object.__subclasses__() if not hasattr(kind, "__del__"))
 
 RUNNER_FRAMES = 3 + (sys.version_info < (3, 12))
 """The calls that lie under the program. Until Python 3.12 the call of `exec` counted as one."""
@@ -52,9 +57,31 @@ def imitate_plain_python(numpy: str) -> None:
     sys.setrecursionlimit(get_limit())
 
 
+def rehearse() -> None:
+    """Do what most tests do, so that the interpreter's caches are filled before the fork and not after it."""
+    for _ in range(10):
+        with open(os.devnull) as stdin, open(os.devnull, "w") as stdout:  # noqa: PTH123
+            data = stdin.buffer.read().decode() + stdin.readline() + stdin.read() + "1 2"
+            numbers = sorted(map(int, data.strip().split()), key=None)
+            numbers.append(min(numbers) + max(numbers) + sum(numbers))
+            print(" ".join(map(str, numbers)), file=stdout, flush=True)
+            stdout.fileno()
+        __import__("sys")
+        _shutdown_matters()
+
+
 def _names(code: CodeType) -> set[str]:
     inner = (_names(constant) for constant in code.co_consts if isinstance(constant, CodeType))
     return set(code.co_names).union(*inner)
+
+
+def _preload(modules: list[str]) -> None:
+    try:
+        for module in modules:
+            __import__(module)
+    except Exception as error:
+        print(f"{module} can't be imported in the sandbox: {' '.join(str(error).split())}", file=sys.stderr)
+        os._exit(BROKEN)
 
 
 class Program:
@@ -63,12 +90,10 @@ class Program:
     def __init__(self, source: bytes) -> None:
         self._code = compile(source, FILE_NAME, "exec", dont_inherit=True)
         names = {name.partition(".")[0] for name in _names(self._code)}
-        for module in sorted(names & PRELOADED):
-            __import__(module)
-        if {"numpy", "random"} <= names:
-            __import__("numpy.random")
+        _preload(sorted(names & PRELOADED) + ["numpy.random"] * ({"numpy", "random"} <= names))
         self._seeded = [sys.modules[name] for name in ("random", "numpy.random") if name in sys.modules]
-        self._may_buffer_in_c = "ctypes" in names
+        # C's buffers and frozen objects are out of `_shutdown_matters`' sight.
+        self._needs_shutdown = not names.isdisjoint({"ctypes", "freeze"})
         main = sys.modules["__main__"] = ModuleType("__main__")
         self._globals = vars(main)
         self._globals.update(__file__=FILE_NAME, __builtins__=builtins, __cached__=None, __annotations__={})
@@ -82,7 +107,7 @@ class Program:
         except SystemExit as stop:
             if stop.code is not None and (type(stop.code) is not int or stop.code):
                 raise
-        if not (self._may_buffer_in_c or _shutdown_matters()):
+        if not (self._needs_shutdown or _shutdown_matters()):
             sys.stdout.flush()
             os._exit(0)
 
@@ -94,6 +119,12 @@ def _shutdown_matters() -> bool:
         or atexit._ncallbacks()
         or sys.stdout is not sys.__stdout__
         or sys.stdout.closed
-        # These are only the objects made since the fork. Open files and generators have `__del__` too.
-        or any(hasattr(kind, "__del__") for kind in set(map(type, gc.get_objects())))
+        or _any_finalizer(gc.get_objects())  # only the objects made since the fork
     )
+
+
+def _any_finalizer(objects: list[object]) -> bool:
+    """Open files and generators have one too."""
+    if PLAIN_TYPES.issuperset(map(type, objects)):
+        return False
+    return any(hasattr(kind, "__del__") for kind in set(map(type, objects)) - PLAIN_TYPES)

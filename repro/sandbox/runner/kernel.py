@@ -1,17 +1,17 @@
-"""The few Linux calls that the standard library lacks."""
+"""The few Linux calls that the standard library lacks, or wraps at a cost that each test would pay."""
 
 import ctypes
 import os
 
-libc = ctypes.CDLL(None, use_errno=True)
+libc = ctypes.PyDLL(None, use_errno=True)  # keeps the GIL, so that a forked child holds it
 
-PR_SET_PDEATHSIG, PR_SET_DUMPABLE, PR_SET_SECCOMP, PR_SET_NO_NEW_PRIVS = 1, 4, 22, 38
+PR_SET_DUMPABLE, PR_SET_SECCOMP, PR_SET_NO_NEW_PRIVS = 4, 22, 38
 LANDLOCK_CREATE_RULESET, LANDLOCK_ADD_RULE, LANDLOCK_RESTRICT_SELF = 444, 445, 446
-SIGKILL, SECCOMP_MODE_FILTER = 9, 2
+SECCOMP_MODE_FILTER = 2
 CAPABILITY_VERSION, CAP_DAC_READ_SEARCH = 0x20080522, 1 << 2
 
-prctl = libc.prctl
-prctl.argtypes = [ctypes.c_int, *[ctypes.c_ulong] * 4]
+fork, wait4, prctl = libc.fork, libc.wait4, libc.prctl
+"""`os.fork` also repairs other threads' state and runs hooks, which a process with one thread doesn't need."""
 
 
 def checked(result: int, what: str) -> int:
@@ -32,24 +32,23 @@ class Filter(ctypes.Structure):
 
     def __init__(self, bpf: bytes) -> None:
         super().__init__(len(bpf) // 8, bpf)
+        self._address = ctypes.byref(self)
 
     def install(self) -> None:
-        checked(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, ctypes.addressof(self), 0, 0), "seccomp")
+        checked(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, self._address), "seccomp")
 
 
-def die_with(parent: int) -> None:
-    checked(prctl(PR_SET_PDEATHSIG, SIGKILL, 0, 0, 0), "prctl")
-    if os.getppid() != parent:
-        os._exit(1)
+def _set(option: int, value: int) -> None:
+    checked(prctl(option, *map(ctypes.c_ulong, (value, 0, 0, 0))), "prctl")
 
 
 def hide_memory() -> None:
     """Close this process's memory and descriptors to others of its user, and rule out core dumps."""
-    checked(prctl(PR_SET_DUMPABLE, 0, 0, 0, 0), "prctl")
+    _set(PR_SET_DUMPABLE, 0)
 
 
 def drop_privileges() -> None:
-    checked(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), "prctl")
+    _set(PR_SET_NO_NEW_PRIVS, 1)
     header, held = (ctypes.c_uint32 * 2)(CAPABILITY_VERSION, 0), (ctypes.c_uint32 * 6)()
     checked(libc.capget(header, held), "capget")
     # Root keeps the means to reach a Python inside another user's home. Landlock still decides what it reads.

@@ -46,7 +46,6 @@ def _allowed(numpy: Path | None) -> Iterator[tuple[Path, int]]:
     library = Path(sysconfig.get_path("stdlib"))
     yield library, READ_DIR
     yield from ((entry, READ_FILE) for entry in library.iterdir() if not entry.name.endswith("-packages"))
-    yield Path(sysconfig.get_config_var("DESTSHARED")), READ_FILE | READ_DIR
     if numpy:
         yield numpy, READ_FILE | READ_DIR
         yield numpy.with_name("numpy.libs"), READ_FILE

@@ -1,5 +1,6 @@
 """Drives the zygote from outside its confinement. Inputs and outputs pass through this process alone."""
 
+import fcntl
 import os
 import platform
 import resource
@@ -8,14 +9,17 @@ import signal
 import socket
 import subprocess
 import sys
+import time
 from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import Self
 
 from . import kernel, landlock, limits, zygote
+from .interpreter import BROKEN
 from .watch import OUT_OF_MEMORY, POLL_SECONDS, Watch, out_of_time
 from .wire import Outcome
+from .zygote import Report
 
 ENVIRONMENT = {
     "LC_ALL": "C.UTF-8",
@@ -30,12 +34,17 @@ LOAD_SECONDS = 10
 """The CPU time for compiling a program and importing its modules."""
 
 
-class Report(NamedTuple):
-    kind: int
-    pid: int
-    status: int
-    cpu_seconds: float
-    peak_kib: int
+def _channel() -> tuple[int, int]:
+    """A socket, because a pipe could be opened again through /proc."""
+    ours, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
+    return ours.detach(), theirs.detach()
+
+
+def _tie(lifeline: int, group: int) -> None:
+    """Have the kernel kill the process group when the lifeline's other end closes, as it does if we die."""
+    fcntl.fcntl(lifeline, fcntl.F_SETOWN, -group)
+    fcntl.fcntl(lifeline, fcntl.F_SETSIG, signal.SIGKILL)
+    fcntl.fcntl(lifeline, fcntl.F_SETFL, os.O_ASYNC)
 
 
 class Supervisor:
@@ -50,33 +59,35 @@ class Supervisor:
 
         self._stdin, self._stdout = os.memfd_create("stdin"), os.memfd_create("stdout")
         self._stderr, stderr = os.pipe()
-        self._control, control = (end.detach() for end in socket.socketpair(type=socket.SOCK_SEQPACKET))
-        self._zygote = self._spawn(control, stderr, with_landlock=bool(version))
-        os.close(control)
+        (self._control, control), (self._births, births) = _channel(), _channel()
+        self._lifeline, lifeline = _channel()
+        self._zygote = self._spawn(stderr, (control, births, lifeline), with_landlock=bool(version))
+        _tie(lifeline, self._zygote.pid)
+        for descriptor in (control, births, lifeline):
+            os.close(descriptor)
         self._events = select.poll()
         self._events.register(self._control, select.POLLIN)
         self._events.register(self._stderr, select.POLLIN)
         self._events.register(sys.stdin, select.POLLRDHUP)
         self._program: bytes | None = None
-        self._holder = 0
         self._complaints = b""
 
     def __enter__(self) -> Self:
-        self._await(self._zygote.pid, LOAD_SECONDS)
+        self._expect_report()
         return self
 
     def __exit__(self, *_: object) -> None:
         os.killpg(self._zygote.pid, signal.SIGKILL)
         self._zygote.wait()
 
-    def _spawn(self, control: int, stderr: int, with_landlock: bool) -> subprocess.Popen[bytes]:
+    def _spawn(self, stderr: int, channels: tuple[int, ...], with_landlock: bool) -> subprocess.Popen[bytes]:
         from . import syscalls  # here, so that a missing libseccomp is reported to the host
 
         spec = find_spec("numpy")
         numpy = Path(spec.origin).parent if spec and spec.origin else None
         ruleset = landlock.ruleset(numpy) if with_landlock else -1
         filters = syscalls.zygote_filter().hex(), syscalls.test_filter().hex()
-        arguments = control, os.getpid(), ruleset, *filters, numpy or ""
+        arguments = *channels, ruleset, *filters, numpy or ""
         resource.setrlimit(
             resource.RLIMIT_STACK, (limits.STACK_BYTES, resource.getrlimit(resource.RLIMIT_STACK)[1])
         )
@@ -85,7 +96,7 @@ class Supervisor:
             stdin=self._stdin,
             stdout=self._stdout,
             stderr=stderr,
-            pass_fds=[descriptor for descriptor in (control, ruleset) if descriptor >= 0],
+            pass_fds=[descriptor for descriptor in (*channels, ruleset) if descriptor >= 0],
             env=ENVIRONMENT | {name: os.environ[name] for name in {"LD_LIBRARY_PATH"} & set(os.environ)},
             start_new_session=True,
         )
@@ -100,15 +111,18 @@ class Supervisor:
         """Replace the holder. If the new one ends, as on a syntax error, every test would have ended so."""
         if self._program is not None:
             os.write(self._control, zygote.LEAVE)
-            self._await(self._holder, LOAD_SECONDS)
+            self._expect_report()
             self._program = None
         report, breach = self._fork(program, LOAD_SECONDS)
-        if report.kind == zygote.ENDED:
+        if os.waitstatus_to_exitcode(report.status) == BROKEN:
+            raise OSError(self._last_complaint())
+        if report.pid:
             return breach or self._outcome(report, LOAD_SECONDS)
-        self._program, self._holder = program, report.pid
+        self._program = program
         return None
 
     def _fork(self, stdin: bytes, cpu_seconds: float) -> tuple[Report, Outcome | None]:
+        """Have the zygote or the holder fork, and wait for the child, which is killed if it passes a limit."""
         for descriptor in (self._stdin, self._stdout):
             os.ftruncate(descriptor, 0)
             os.lseek(descriptor, 0, os.SEEK_SET)
@@ -116,42 +130,47 @@ class Supervisor:
             raise OSError("no memory is left for the input")
         self._complaints = b""
         os.write(self._control, zygote.FORK)
-        first = self._report()
-        if first.kind == zygote.LOADED:  # a holder can be ready before the zygote has announced it
-            self._report()
-            return first, None
-        if first.kind != zygote.STARTED:
+        ended = self._await_report(POLL_SECONDS)  # most tests end before the first look
+        pid, breach = self._read(self._births).pid, None
+        if not ended:
+            watch = Watch(pid, cpu_seconds)
+            while not self._await_report(POLL_SECONDS):
+                if not breach and (breach := watch.breach()):
+                    with suppress(ProcessLookupError):
+                        os.kill(pid, signal.SIGKILL)
+        if (report := self._read(self._control)).pid not in (0, pid):
             raise OSError("the process that held the program was killed")
-        return self._await(first.pid, cpu_seconds)
+        return report, breach
 
-    def _await(self, pid: int, cpu_seconds: float) -> tuple[Report, Outcome | None]:
-        """The next report on `pid`, which is killed if it passes a limit first."""
-        watch, breach = Watch(pid, cpu_seconds), None
-        while True:
-            ready = dict(self._events.poll(POLL_SECONDS * 1000))
+    def _expect_report(self) -> None:
+        if not self._await_report(limits.patience(0)):
+            raise TimeoutError("the interpreter does not answer")
+        self._read(self._control)
+
+    def _await_report(self, seconds: float) -> bool:
+        """Keeps the end of standard error meanwhile."""
+        deadline = time.monotonic() + seconds
+        while ready := dict(self._events.poll(seconds * 1000)):
             if sys.stdin.fileno() in ready:
                 raise EOFError("the host hung up")
-            if self._stderr in ready:
-                self._complaints = (self._complaints + os.read(self._stderr, 1 << 20))[-4096:]
-            elif self._control in ready:
-                if (report := self._report()).pid != pid:
-                    raise OSError("the process that held the program was killed")
-                return report, breach
-            if not breach and (breach := watch.breach()):
-                with suppress(ProcessLookupError):
-                    os.kill(pid, signal.SIGKILL)
+            if self._stderr not in ready:
+                return True
+            self._complaints = (self._complaints + os.read(self._stderr, 1 << 20))[-4096:]
+            if (seconds := deadline - time.monotonic()) < 0:
+                break
+        return False
 
-    def _report(self) -> Report:
-        if not (packet := os.read(self._control, zygote.REPORT.size)):
+    def _read(self, channel: int) -> Report:
+        if not (packet := os.read(channel, 4096)):
             raise OSError(f"the interpreter stopped: {self._last_complaint() or 'it was killed'}")
-        return Report(*zygote.REPORT.unpack(packet))
+        return Report.from_buffer_copy(packet)
 
     def _last_complaint(self) -> str:
         return self._complaints.decode(errors="replace").strip().rpartition("\n")[2][:200]
 
     def _outcome(self, report: Report, cpu_seconds: float) -> Outcome:
         size, code = os.fstat(self._stdout).st_size, os.waitstatus_to_exitcode(report.status)
-        if report.peak_kib * 1024 > limits.MEMORY_BYTES:
+        if report.peak_bytes > limits.MEMORY_BYTES:
             return OUT_OF_MEMORY
         if size > limits.OUTPUT_BYTES or code == -signal.SIGXFSZ:
             return Outcome("output_limit", detail=f"printed over {limits.OUTPUT_BYTES >> 20} MiB")

@@ -29,8 +29,6 @@ class Watch:
 
     def breach(self) -> Outcome | None:
         now = time.monotonic()
-        if now - self._looked < POLL_SECONDS:
-            return None
         waited, self._looked = now - self._looked, now
         threads = self._threads()
         if not any(thread[0] in b"RD" for thread in threads):

@@ -1,27 +1,43 @@
 """The warm interpreter. It confines itself, then forks a holder for each program, which forks each test.
 
-Every page that this process holds is paid for at each fork, so it imports as little as it can.
+Every page that this process holds or touches is paid for at each fork, so it imports as little as it can.
 Its descriptors 0, 1 and 2 are already those of the tests; the supervisor empties and refills them.
 """
 
+import ctypes
 import gc
 import os
 import resource
-import struct
 import sys
 
 from . import kernel, limits
-from .interpreter import Program, imitate_plain_python
+from .interpreter import Program, imitate_plain_python, rehearse
 
 FORK, LEAVE = b"f", b"l"
 """The supervisor's two commands."""
 
-STARTED, LOADED, ENDED = range(3)
-REPORT = struct.Struct("iiidq")
-"""The kind of report, the process it is about, its wait status, CPU seconds and peak resident KiB."""
+
+class Report(ctypes.Structure):
+    """How a child ended, as wait4(2) gives it. A pid of 0 says instead that a new process awaits commands."""
+
+    _fields_ = (("pid", ctypes.c_int), ("status", ctypes.c_int), ("usage", ctypes.c_long * 18))
+
+    @property
+    def cpu_seconds(self) -> float:
+        user, user_microseconds, system, system_microseconds = self.usage[:4]
+        return user + system + (user_microseconds + system_microseconds) / 1e6
+
+    @property
+    def peak_bytes(self) -> int:
+        return self.usage[4] * 1024
 
 
-def confine(supervisor: int, ruleset: int, zygote_filter: kernel.Filter) -> None:
+# These outlive `fork_on_command`, so that no child spends page faults on freeing them.
+REPORT = Report()
+STATUS, USAGE = ctypes.byref(REPORT, Report.status.offset), ctypes.byref(REPORT, Report.usage.offset)
+
+
+def confine(ruleset: int, zygote_filter: kernel.Filter) -> None:
     for limit, value in (
         (resource.RLIMIT_AS, limits.ADDRESS_SPACE_BYTES),
         (resource.RLIMIT_FSIZE, limits.OUTPUT_BYTES + 1),
@@ -31,38 +47,40 @@ def confine(supervisor: int, ruleset: int, zygote_filter: kernel.Filter) -> None
         resource.setrlimit(limit, (value, value))
     kernel.drop_privileges()
     kernel.hide_memory()
-    kernel.die_with(supervisor)
     if ruleset >= 0:
         kernel.syscall("Landlock", kernel.LANDLOCK_RESTRICT_SELF, ruleset, 0)
         os.close(ruleset)
     zygote_filter.install()
 
 
-def fork_on_command(control: int) -> None:
-    """Fork at each command and report how the child ended. Only the children return."""
-    parent = os.getpid()
+def fork_on_command(control: int, births: int) -> None:
+    """Fork at each command, and report the child's birth and its end. Only the children return."""
+    REPORT.pid = REPORT.status = 0
     gc.freeze()  # so that a child's collector leaves these pages shared
-    os.write(control, REPORT.pack(LOADED, parent, 0, 0, 0))
+    os.write(control, REPORT)
     while os.read(control, 1) == FORK:
-        if not (child := os.fork()):
-            kernel.die_with(parent)
+        if not (child := kernel.fork()):
             return
-        os.write(control, REPORT.pack(STARTED, child, 0, 0, 0))
-        _, status, usage = os.wait4(child, 0)
-        os.write(control, REPORT.pack(ENDED, child, status, usage.ru_utime + usage.ru_stime, usage.ru_maxrss))
+        REPORT.pid = kernel.checked(child, "fork")
+        os.write(births, REPORT)
+        kernel.checked(kernel.wait4(child, STATUS, 0, USAGE), "wait4")
+        os.write(control, REPORT)
     os._exit(0)
 
 
 def main() -> None:
-    control, supervisor, ruleset = map(int, sys.argv[1:4])
-    zygote_filter, test_filter = (kernel.Filter(bytes.fromhex(bpf)) for bpf in sys.argv[4:6])
-    imitate_plain_python(numpy=sys.argv[6])
-    confine(supervisor, ruleset, zygote_filter)
+    control, births, lifeline, ruleset = map(int, sys.argv[1:5])
+    zygote_filter, test_filter = (kernel.Filter(bytes.fromhex(bpf)) for bpf in sys.argv[5:7])
+    imitate_plain_python(numpy=sys.argv[7])
+    confine(ruleset, zygote_filter)
+    rehearse()
 
-    fork_on_command(control)
+    fork_on_command(control, births)
+    os.close(lifeline)
     program = Program(os.pread(0, os.fstat(0).st_size, 0))
 
-    fork_on_command(control)
+    fork_on_command(control, births)
     os.close(control)
+    os.close(births)
     test_filter.install()
     program.run()
