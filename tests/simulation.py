@@ -18,6 +18,8 @@ from repro.protocol.variant import EFFORTS, PAPER_MODELS
 
 ALL_ASKS = sorted({ask for asks in NEEDS.values() for ask in asks})
 ABILITY = dict(zip(PAPER_MODELS, (-0.3, -1.8, 0.3, 0.5, 1.6, 1.0), strict=True))
+DULLNESS = dict(zip(PAPER_MODELS, (0.8, 1.9, 0.7, 0.3, 0.9, 0.9), strict=True))
+"""The power to which a model raises `insight`, so that some pairs of models agree more than others."""
 CUE_POINTS = {
     ("deepseek-qwen3-8b", 0): (-0.7, 0.1),
     ("deepseek-qwen3-8b", 1): (-2.4, -0.2),
@@ -40,28 +42,28 @@ CUE_TOKENS = {
 class World:
     """Tuples of four go by data set, in the order of DATASETS; tuples of three go by effort."""
 
-    level: tuple = (3.4, 2.9, 1.7, 2.5)
-    spread: tuple = (0.45, 0.75, 0.42, 0.6)
-    numeric_stretch: tuple = (1.25, 1.2, 1.05, 1.15)
-    ease: tuple = (0.5, 0.3, 3.5, 0.6)
-    insight: tuple = (0.6, 0.6, 0.6)
+    level: tuple = (3.19, 2.71, 2.14, 2.97)
+    spread: tuple = (0.41, 0.74, 0.42, 0.57)
+    numeric_stretch: tuple = (1.3, 1.26, 1.04, 1.19)
+    ease: tuple = (-0.1, 0.26, 3.5, 1.85)
+    insight: tuple = (0.85, 0.86, 0.68)
     """How much of the shared look enters a model's rating."""
-    numeric_insight: tuple = (0.65, 0.7, 0.75)
-    slope: float = 2.0
+    numeric_insight: tuple = (0.62, 0.84, 0.96)
+    slope: float = 2.71
     """How fast accuracy falls with hardness, in logits. At 0 no rating tells anything within a data set."""
-    confidence: tuple = (0.35, 0.35, 0.5)
+    confidence: tuple = (0.22, 0.21, 0.61)
     """How much of the perceived difficulty enters confidence."""
-    numeric_confidence: tuple = (0.5, 0.5, 0.6)
-    confidence_noise: float = 0.5
-    bias: float = 0.2
+    numeric_confidence: tuple = (0.53, 0.26, 0.44)
+    confidence_noise: float = 0.36
+    bias: float = 0.1
     """How far models differ in the labels they favour."""
-    ability: float = 1.0
+    ability: float = 1.26
     """How far they differ in accuracy."""
-    modesty: float = 0.1
+    modesty: float = 0.59
     """How much harder the abler models rate the same problems."""
-    fidelity: float = 0.85
+    fidelity: float = 0.97
     """Correlation of a problem's look with its hardness."""
-    luck: float = 1.5
+    luck: float = 1.02
     """How far a problem suits one model better than another, in logits."""
     persistence: float = 0.85
     """How much of the rating remains after solving."""
@@ -145,12 +147,13 @@ def draw(seed, count, models, efforts, world, traits, asks):
     centre = by_dataset(world.level) + world.bias * (trait[..., :1] + 0.7 * trait[..., 4 + dataset])
     centre = centre + world.modesty * ability
     width = by_dataset(world.spread) * np.exp(0.1 * trait[..., 1:2])
+    dullness = np.array([DULLNESS.get(model, 1.0) for model in models])[:, None, None]
     latent = {}
     for scale, insight, stretch, link in (
         ("word", world.insight, 1.0, world.confidence),
         ("numeric", world.numeric_insight, by_dataset(world.numeric_stretch), world.numeric_confidence),
     ):
-        felt = mixed(look, by_effort(insight) ** np.exp(0.25 * trait[..., 2:3]), quirk)
+        felt = mixed(look, by_effort(insight) ** (dullness * np.exp(0.2 * trait[..., 2:3])), quirk)
         latent["difficulty", scale] = level = centre + width * stretch * felt
         latent["difficulty_after", scale] = mixed(level - 2.5, world.persistence, 0.8 * hindsight) + 2.5
         mood = 3.7 + 0.25 * trait[..., 3:4] + 0.2 * trait[..., 12 + dataset]

@@ -5,6 +5,7 @@ run itself. Then come bootstrap resamples, which show noise, and random parts of
 statistic shrinks on fewer problems.
 """
 
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -27,13 +28,12 @@ _BLOCK = 8192
 class Resampling:
     def __init__(self, datasets: Ints) -> None:
         """Problems are drawn within their data sets, as the study draws them."""
-        rng = np.random.default_rng(_SEED)
         # Resampling a few problems among themselves shows almost no noise, so tiny data sets are pooled.
         strata = np.where(np.bincount(datasets)[datasets] < _SMALLEST_STRATUM, -1, datasets)
         self._weights = np.ones((len(datasets), COLUMNS), np.uint8)
-        for stratum in np.unique(strata):
+        for place, stratum in enumerate(np.unique(strata)):
             members = np.flatnonzero(strata == stratum)
-            self._weights[members, 1:] = _weights(rng, len(members))
+            self._weights[members, 1:] = _weights(place, len(members))
 
     def sums(self, groups: NDArray[Any], count: int, values: NDArray[Any] | float = 1.0) -> Floats:
         """Draws of the total of `values` in each group. `groups` is [..., problem], and -1 counts nowhere."""
@@ -48,7 +48,9 @@ class Resampling:
         return totals
 
 
-def _weights(rng: np.random.Generator, size: int) -> NDArray[np.uint8]:
+@lru_cache(maxsize=128)
+def _weights(stratum: int, size: int) -> NDArray[np.uint8]:
+    rng = np.random.default_rng([_SEED, stratum])
     resamples = [
         np.bincount(rng.integers(size, size=size), minlength=size).astype("u1") for _ in range(RESAMPLES)
     ]

@@ -1,0 +1,223 @@
+from dataclasses import replace
+from math import isnan, nan
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from repro.analysis.analyse import analyse
+from repro.analysis.compare import WIDE
+from repro.analysis.expected import Expectation
+from repro.analysis.measure import Estimate
+from repro.analysis.results import overall_outcome
+from repro.analysis.verdict import rule
+from repro.protocol.targets import all_targets, find_targets
+from repro.protocol.variant import OPEN_MODELS, PAPER_MODELS
+from tests.analysis.studies import (
+    cells,
+    changed,
+    from_rows,
+    keeping,
+    ratings,
+    renamed,
+    result,
+    solves,
+    verdicts,
+)
+from tests.simulation import prefix, shuffled, simulate
+
+EVERY = list(all_targets().values())
+
+
+@pytest.fixture(scope="module")
+def full():
+    return simulate(targets=["table1"])
+
+
+@pytest.mark.parametrize(
+    ("value", "projected", "noise", "problems", "share", "verdict"),
+    [
+        (-0.60, -0.60, 0.05, 658, 1.0, "match"),
+        (-0.45, -0.45, 0.05, 658, 1.0, "match"),
+        (-0.42, -0.42, 0.05, 658, 1.0, "mismatch"),
+        (-0.88, -0.88, 0.05, 658, 1.0, "mismatch"),
+        (-0.42, -0.42, 0.09, 658, 1.0, "inconclusive"),  # noisier than the tolerance assumes
+        (-0.65, -0.65, 0.15, 658, 1.0, "inconclusive"),  # too noisy to have seen a difference
+        (-0.65, -0.65, 0.00, 9, 1.0, "inconclusive"),
+        (-0.65, -0.65, 0.00, 40, 0.06, "inconclusive"),
+        (0.90, 0.90, 0.00, 40, 0.06, "inconclusive"),
+        (-0.56, -0.65, 0.10, 165, 0.25, "match"),
+        (-0.50, -0.55, 0.10, 165, 0.25, "inconclusive"),  # the rest of the run could carry it outside
+        (-0.28, -0.36, 0.10, 165, 0.25, "inconclusive"),  # a mismatch but for the shrinkage
+        (-0.10, -0.12, 0.10, 165, 0.25, "mismatch"),
+        (nan, nan, nan, 658, 1.0, "inconclusive"),
+    ],
+)
+def test_the_rule(value, projected, noise, problems, share, verdict):
+    paper = Expectation(value=-0.65, noise=0.05, tolerance=0.213)
+    found = Estimate(value, nan, nan, projected, noise, problems)
+    assert rule(found, share, paper, paper.tolerance, 3.0).verdict == verdict
+
+
+def test_a_faithful_study_is_reproduced_and_a_shuffled_one_is_not(full):
+    found = result(full, "table1")
+    assert verdicts(found) == {"match"} and overall_outcome([found]) == "reproduced"
+    assert all(value.low < value.value < value.high and not value.marks for value in cells(found).values())
+    assert overall_outcome([found, result(shuffled(full), "table1")]) == "mismatch"
+
+
+def test_a_partial_runs_interval_reaches_toward_the_full_size_value(full):
+    values = [v for v in cells(result(prefix(full, 130), "table1")).values() if v.expected < 0]
+    assert np.mean([(v.value - v.low) - (v.high - v.value) for v in values]) > 0.03
+
+
+def test_four_open_models_get_a_marked_verdict(full):
+    six = cells(result(full, "table1"))
+    found = result(keeping(full, lambda s: s["model"].isin(OPEN_MODELS)), "table1")
+    assert found.outcome == "reproduced"
+    for key, value in cells(found).items():
+        assert "4 of 6 models" in value.marks and value.tolerance > six[key].tolerance
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda e: keeping(e, lambda s: s["model"] != "qwen3-32b"),
+        lambda e: keeping(e, lambda s: s["dataset"] != "aime"),
+        lambda e: renamed(e, "model", lambda name: f"my-{name}"),
+        lambda e: renamed(e, "dataset", str.upper),
+        lambda e: replace(e, paper_datasets=frozenset({"aime"})),
+        lambda e: replace(e, paper_protocol=False),
+        lambda e: replace(e, substitutes={"qwen3-32b": "qwen3-32b"}),
+    ],
+)
+def test_another_design_gets_values_and_claims_but_no_verdict_on_numbers(full, change):
+    found = result(change(full), "table1")
+    assert verdicts(found) == {"not_comparable"} and found.outcome == "undecided"
+    assert all(value.note and value.low < value.value < value.high for value in cells(found).values())
+    assert {claim.verdict for claim in found.claims} == {"confirmed"}
+
+
+def test_other_efforts_get_their_own_columns(full):
+    found = cells(result(renamed(full, "effort", {"medium": "high"}), "table1"))
+    assert found["difficulty.high"].value == cells(result(full, "table1"))["difficulty.medium"].value
+    assert (found["difficulty.high"].verdict, found["difficulty.low"].verdict) == ("not_comparable", "match")
+    assert isnan(found["difficulty.medium"].value) and found["difficulty.medium"].verdict != "match"
+
+
+def test_a_substitute_stands_beside_the_papers_models(full):
+    mixed = replace(renamed(full, "model", {"gpt-5-mini": "terra"}), substitutes={"terra": "gpt-5-mini"})
+    found, alone = (
+        result(mixed, "table1"),
+        result(keeping(full, lambda s: s["model"] != "gpt-5-mini"), "table1"),
+    )
+    assert (cells(found), found.claims) == (cells(alone), alone.claims)
+    assert "5 of 6 models" in cells(found)["difficulty.low"].marks
+    beside = found.tables[-1]
+    assert "substitute for GPT-5 mini" in beside.rows[0].group
+    assert {(value.target, value.verdict) for value in beside.values} == {("table1_others", "not_comparable")}
+
+
+def test_a_further_data_set_and_tuned_models_stay_out_of_the_papers_numbers(full):
+    own = full.samples[full.samples["dataset"] == "aime"]
+    extra = [
+        own.assign(dataset="mine", correct=np.float32(0)),
+        own[own["model"] == "qwen3-14b"].assign(model="qwen3-14b@epoch1"),
+    ]
+    samples = pd.concat([full.samples, *extra]).astype({"model": "category", "dataset": "category"})
+    assert result(replace(full, samples=samples), "table1").tables == result(full, "table1").tables
+
+
+def test_a_model_with_few_problems_makes_the_run_a_small_one(full):
+    first = full.problems["problem_id"].head(8)
+    uneven = keeping(full, lambda s: (s["model"] != "qwen3-32b") | s["problem_id"].isin(first))
+    assert verdicts(result(uneven, "table1")) == {"inconclusive"}
+
+
+def test_an_imported_table_is_judged_and_marked(full):
+    assert {(v.verdict, v.marks) for v in cells(result(replace(full, imported=True), "table1")).values()} == {
+        ("match", ("imported",))
+    }
+
+
+@pytest.mark.parametrize("flag", ["demonstration", "rehearsal"])
+def test_a_demonstration_or_rehearsal_gets_no_verdict_at_all(flag):
+    results = analyse(shuffled(simulate(problems=100, models=OPEN_MODELS, **{flag: True})), EVERY)
+    assert {value.verdict for found in results for value in found.values} == {"not_comparable"}
+    assert {claim.verdict for found in results for claim in found.claims} == {"untested"}
+    assert overall_outcome(results) == "undecided"
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("problems", [1, 25])
+def test_too_little_data_decides_nothing(problems):
+    results = analyse(simulate(problems=problems), EVERY)
+    assert {value.verdict for found in results for value in found.values} <= {
+        "inconclusive",
+        "not_comparable",
+    }
+    assert {claim.verdict for found in results for claim in found.claims} <= {"undecided", "untested"}
+    assert overall_outcome(results) == "undecided"
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    "rows",
+    [
+        [],
+        solves([nan]),
+        solves([1]),
+        ratings("confidence", [1]),
+        ratings("difficulty", [1]) + solves([1], problem_id="other"),
+        [
+            *ratings("difficulty", [1], model="qwen3-32b", effort="high"),
+            {"model": "qwen3-32b", "cue": 2, "answer_tokens": 0},
+        ],
+        [
+            *ratings("difficulty", [1], effort="low"),
+            *ratings("confidence", [1], effort="low"),
+            {"effort": "low", "answer_tokens": 0},
+        ],
+    ],
+)
+def test_scraps_of_a_run_give_reasons_and_no_error(rows):
+    results = analyse(from_rows(rows), EVERY)
+    assert all(found.reason or found.tables or found.frames or found.claims for found in results)
+    assert overall_outcome(results) == "undecided"
+
+
+def test_without_ratings_only_accuracy_and_tokens_by_cue_are_computed():
+    results = analyse(simulate(problems=12, targets=["cues"]), EVERY)
+    assert [found.target.name for found in results if not found.reason] == ["cues"]
+    assert "difficulty ratings on the word scale" in results[0].reason
+
+
+def test_ungraded_solves_leave_tokens_and_say_what_is_missing():
+    evidence = changed(simulate(problems=12), correct=np.float32(nan), correct_authors=np.float32(nan))
+    assert "graded" in result(evidence, "table1").reason
+    assert [table.name for table in result(evidence, "cues").tables] == ["cues_tokens"]
+
+
+def test_a_target_with_half_its_samples_does_not_hold_back_the_outcome(full):
+    table1, entropies = analyse(full, find_targets(["table1", "table_a3"]))
+    assert entropies.lacks == ("difficulty.numeric",) and cells(entropies)["aime.word"].verdict == "match"
+    assert (
+        overall_outcome([table1, entropies]) == "reproduced" and overall_outcome([entropies]) == "undecided"
+    )
+
+
+def test_table2_judges_each_model_and_admits_its_wide_tolerances():
+    evidence = simulate(targets=["table2"], models=[*PAPER_MODELS[:2], "mine"])
+    found = result(evidence, "table2")
+    assert found.outcome == "reproduced" and len(cells(found)) == 126 + 21
+    assert WIDE in cells(found)["deepseek-llama-8b.none.0"].marks
+    assert {cells(found)[f"{model}.low.0"].verdict for model in ("mine", "qwen3-32b")} == {"not_comparable"}
+
+    samples = evidence.samples
+    broken = samples["correct"].mask(
+        (samples["model"] == PAPER_MODELS[0]) & (samples["cue"] > 0) & (samples["trial"] == 0), 0
+    )
+    assert (
+        cells(result(changed(evidence, correct=broken), "table2"))[f"{PAPER_MODELS[0]}.low.0"].verdict
+        == "mismatch"
+    )
