@@ -29,8 +29,8 @@ from repro.problems.problem import Problem
 from repro.sandbox import container
 from repro.sandbox.runner import wire
 
-QUICK_SECONDS = 0.1
-"""A program ends quickly if no test that it reaches takes more CPU time."""
+QUICK_SECONDS = 0.02
+"""A program ends quickly if no test that it reaches takes more CPU time than this, about that of starting Python."""
 
 PEERS = {
     "LiveCodeBench": b"check_correctness",

@@ -92,11 +92,12 @@ def _completeness(block: Block) -> tuple[bool, bool, bool]:
 
 
 def _unfenced(text: str) -> str | None:
-    code = _tidy(text)
-    if not _parses(code):
-        lines = text.split("\n")
-        kept = [number for number, line in enumerate(lines) if not PROSE_LINE.match(line)]
-        code = _tidy("\n".join(lines[kept[0] : kept[-1] + 1])) if kept else ""
+    """Sentences before and after the code are dropped, unless the whole is Python as it stands."""
+    lines = text.split("\n")
+    kept = [number for number, line in enumerate(lines) if not PROSE_LINE.match(line)]
+    whole, code = _tidy(text), _tidy("\n".join(lines[kept[0] : kept[-1] + 1])) if kept else ""
+    if code != whole and _parses(whole):
+        code = whole
     return code if _looks_like_code(code) else None
 
 

@@ -110,6 +110,7 @@ class Program:
         if not (self._needs_shutdown or _shutdown_matters()):
             sys.stdout.flush()
             os._exit(0)
+        gc.unfreeze()  # else the program's globals, made before the fork, would never be collected
 
 
 def _shutdown_matters() -> bool:
