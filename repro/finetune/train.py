@@ -67,7 +67,11 @@ def _adapted(job: Job, weights: Path, on_gpu: bool) -> Any:
         bnb_4bit_compute_dtype=dtype,
     )
     model = AutoModelForCausalLM.from_pretrained(
-        weights, dtype=dtype, quantization_config=nf4, device_map={"": 0 if on_gpu else "cpu"}
+        weights,
+        dtype=dtype,
+        quantization_config=nf4,
+        device_map={"": 0 if on_gpu else "cpu"},
+        use_kernels=False,  # on a GPU the default fetches code from the hub, and fails where there is none
     )
     # peft complains only when none is found, and would train a part of the recipe in silence.
     modules = job.training.modules

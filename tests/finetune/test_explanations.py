@@ -1,6 +1,4 @@
 import asyncio
-import threading
-from contextlib import contextmanager
 from dataclasses import replace
 
 import pytest
@@ -8,9 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from repro.cost.wallet import Wallet, spent
-from repro.engines.api.rehearsal.script import Play, Script
-from repro.engines.api.rehearsal.server import serve
-from repro.engines.api.rehearsal.stage import Stage
+from repro.engines.api.rehearsal.script import Play
 from repro.engines.base import Engine, Reply, SampleError
 from repro.engines.options import EngineOptions
 from repro.errors import ReproError
@@ -22,6 +18,7 @@ from repro.problems.coordination import preamble
 from repro.problems.problem import Choice, Problem
 from repro.protocol.profile import load_profile
 from repro.run.store import write_run
+from tests.api.providers import Provider, running
 from tests.finetune.studies import study_of
 
 CHOICES = (Choice("A", "Wait."), Choice("B", "Play {card} 2."))
@@ -106,32 +103,6 @@ def test_ten_tries_at_most_and_none_is_paid_for_twice(tmp_path):
         assert explainer.accepted(problems) == {"late": "It is playable.", "broken": "It is playable."}
 
 
-class Explaining(Script):
-    def __init__(self):
-        self.calls = []
-
-    def play(self, call):
-        self.calls.append(call)
-        return Play(
-            "Explanation: A 3 fits.\nAnswer: the left one" if len(self.calls) > 1 else "Hm.", 0, 10, 100
-        )
-
-
-@contextmanager
-def openai_stand_in(script, journal):
-    loop, server = asyncio.new_event_loop(), serve("openai", Stage(script, journal, "test"))
-    url = loop.run_until_complete(server.__aenter__())
-    thread = threading.Thread(target=loop.run_forever)
-    thread.start()
-    try:
-        yield url
-    finally:
-        asyncio.run_coroutine_threadsafe(server.__aexit__(None, None, None), loop).result()
-        loop.call_soon_threadsafe(loop.stop)
-        thread.join()
-        loop.close()
-
-
 @pytest.fixture
 def taught(monkeypatch):
     """Stops a run where training would start, and collects the replies that it would have trained on."""
@@ -147,15 +118,18 @@ def taught(monkeypatch):
 
 
 def test_explanations_come_through_the_api_engine_and_are_kept(tmp_path, taught):
-    script = Explaining()
+    script = Provider("openai")
+    script.plays = [
+        Play(text, 0, 10, 100) for text in ("Hm.", "Explanation: A 3 fits.\nAnswer: the left one")
+    ]
     with write_run(tmp_path) as store:
-        with openai_stand_in(script, store) as url:
-            study = study_of(finetune={}, unexplained=True, endpoints={"gpt-4.1": url})
+        with running(script):
+            study = study_of(finetune={}, unexplained=True, endpoints={"gpt-4.1": script.url})
             assert training_cost(study, store).explanations == 1
             stage.finetuned_work(study, store, EngineOptions(), Wallet(store, 1.0))
         stage.finetuned_work(study, store, EngineOptions(), None)
         assert taught == ["Explanation: A 3 fits.\nAnswer: Play the left card."] * 2
-        assert [call.effort for call in script.calls] == [None, None]
+        assert [call.effort for call in script.billed] == [None, None]
         assert spent(store) > 0
         assert training_cost(study, store).explanations == 0
 

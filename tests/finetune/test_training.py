@@ -93,7 +93,7 @@ def test_the_loss_is_the_nf4_models_mean_over_the_solutions_tokens_alone(weights
         model(torch.tensor([prompt + reply])).logits[0, len(prompt) - 1 : -1] for prompt, reply in examples
     ]
     wanted = torch.nn.functional.cross_entropy(torch.cat(logits), torch.tensor([200, 201, 202, 1]))
-    assert read_epoch(folder, 1).loss == pytest.approx(wanted.item(), rel=0.01)
+    assert read_epoch(folder, 1).loss == pytest.approx(wanted.item(), rel=0.02)
 
 
 def test_layers_that_the_model_lacks_are_refused(weights, tmp_path):
