@@ -29,6 +29,7 @@ _TRUTH = {
     "n": False,
 }
 _GROUPED = re.compile(r"[1-9]\d{0,2}(?:([, '’\xa0\u202f])\d{3})(?:\1\d{3})*(?:\.0+)?")
+_SCIENTIFIC = re.compile(r"\d(?:[.,]\d{1,20})?[eE]\+?\d{1,2}")
 _WHOLE = re.compile(r"\+?(\d{1,18})(?:[.,](?:0|00|0{4,}))?|(\d)[.,]000")
 
 
@@ -63,9 +64,9 @@ def text(cell: Any) -> str:
 
 
 def name(cell: Any) -> str:
-    found = text(cell).strip()
+    found = " ".join(text(cell).split())
     if not found or len(found) > MAX_NAME or not found.isprintable():
-        raise bad(cell, f"use one line of 1 to {MAX_NAME} printable characters")
+        raise bad(cell, f"use 1 to {MAX_NAME} printable characters")
     return found
 
 
@@ -74,6 +75,8 @@ def whole(low: int, high: int) -> Callable[[Any], int]:
         written = str(cell).strip()
         if _GROUPED.fullmatch(written):  # a count has no decimals, so 1,024 can only be 1024
             written = re.sub(r"\D", "", written.partition(".")[0])
+        elif _SCIENTIFIC.fullmatch(written):
+            written = format(Decimal(written.replace(",", ".")).normalize(), "f")
         found = _WHOLE.fullmatch(written)
         # In a column that reaches the thousands, 2.000 may be two or two thousand.
         digits = found and (found[1] or (found[2] if high < 1000 or found[2] == "0" else None))
@@ -85,11 +88,17 @@ def whole(low: int, high: int) -> Callable[[Any], int]:
 
 
 def real(cell: Any) -> float:
-    """For values near 1, such as ratings, where a comma can only be a decimal comma."""
+    """A comma is a decimal comma, unless it could as well mark thousands."""
+    refuse_ambiguous(cell)
     with suppress(ValueError):
         if math.isfinite(value := float(str(cell).replace(",", "."))):
             return value
     raise bad(cell, "use a number")
+
+
+def refuse_ambiguous(cell: Any) -> None:
+    if re.fullmatch(r"-?[1-9]\d{0,2},\d{3}", written := str(cell).strip()):
+        raise bad(cell, f"write {written.replace(',', '')} or {written.replace(',', '.')}")
 
 
 def flag(cell: Any) -> bool:

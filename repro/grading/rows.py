@@ -44,9 +44,10 @@ def read_tasks(path: Path, lookup: Lookup) -> Iterator[Task]:
 
 
 def problem_of(row: Row, lookup: Lookup) -> Problem:
-    if row.get("kind", cells.text):
-        return read_problem(row, "")
     dataset, problem_id = row.get("dataset", cells.name), row.get("problem_id", cells.name)
+    whole = not cells.is_empty(row.cells.get("answer")) or not cells.is_empty(row.cells.get("tests"))
+    if row.get("kind", cells.text) and (whole or not problem_id):
+        return read_problem(row, "")
     if not dataset or not problem_id:
         raise row.refusal(
             "it names no problem. Give dataset and problem_id, or kind and the problem's fields"

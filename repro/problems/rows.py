@@ -48,8 +48,11 @@ def options(cell: Any) -> tuple[Choice, ...]:
     if isinstance(found, Mapping) and (lists := cells.fields(found)).keys() == {"label", "text"}:
         labels, texts = cells.listed(cells.name)(lists["label"]), cells.listed(prose)(lists["text"])
     elif isinstance(found, Mapping):  # Parquet fills in the labels that only other rows have
-        labels = [cells.name(label) for label, text in found.items() if text is not None]
-        texts = [prose(text) for text in found.values() if text is not None]
+        given = [(cells.name(label), prose(text)) for label, text in found.items() if text is not None]
+        given.sort(
+            key=lambda option: (len(option[0]), option[0])
+        )  # the order of a mapping's keys means nothing
+        labels, texts = [label for label, _ in given], [text for _, text in given]
     elif isinstance(found, list) and not any(isinstance(item, tuple) for item in found):
         labels, texts = list(ascii_uppercase[: len(found)]), [prose(text) for text in found]
     else:

@@ -27,7 +27,7 @@ def load_user_problems(path: Path) -> Dataset:
 def read_problem(row: Row, dataset: str) -> Problem:
     """A row's problem, with as much as grading needs."""
     id_, kind = row.need("id", cells.name), row.need("kind", _kind)
-    question, rating = (row.get("question", prose) or "").strip(), row.get("rating", cells.real)
+    question, rating = (row.get("question", prose) or "").strip(), row.get("rating", _rating)
     if kind == "math":
         return Problem(dataset, id_, kind, question, answers=(row.need("answer", _number),), rating=rating)
     if kind == "code":
@@ -47,11 +47,14 @@ def _complete(row: Row, dataset: str) -> Problem:
     return problem
 
 
+def _rating(cell: Any) -> float | None:
+    return None if cells.means_nothing(cell) else cells.real(cell)
+
+
 def _number(cell: Any) -> str:
     """A number, or an expression in LaTeX."""
     written = cells.name(cell)
-    if re.fullmatch(r"-?[1-9]\d{0,2},\d{3}", written):
-        raise cells.bad(cell, f"write {written.replace(',', '')} or {written.replace(',', '.')}")
+    cells.refuse_ambiguous(written)
     if re.fullmatch(r"-?\d+,\d+", written):
         return written.replace(",", ".")
     if re.fullmatch(r"\d+([-/.])\d+\1\d+|\d+[- ][A-Z][a-z]{2}|[A-Z][a-z]{2}-\d+", written):

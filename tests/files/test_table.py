@@ -64,6 +64,7 @@ def as_jsonl(*keys):
         ("t.csv", ',note,other,itemId,count,count,\n0,"one, two",x,a,1,1,\n1,"  say ""hi"";\nbye",y,b,,\n'),
         ("t.jsonl", as_jsonl("item_id", "note", "count")),
         ("t.jsonl", "\ufeff" + as_jsonl("Item-ID", "Note", "COUNT").replace("}\n", "}\r\n\r\n{}\n")),
+        ("t.json", json.dumps([dict(zip(SHAPE.columns, row, strict=True)) for row in ROWS], indent=2)),
         ("t.ndjson", as_jsonl("item_id", "note", "count").replace("null", "NaN")),
     ],
     ids=lambda value: value if len(value) < 12 else "",
@@ -103,8 +104,9 @@ def test_half_an_emoji_is_replaced(tmp_path):
         ("t.csv", CLEAN + "a,b,1\n" * 2_000, "limit of 2,000 rows"),
         ("t.csv.gz", gzip.compress(CLEAN.encode())[:-9], "cut off or is not gzip"),
         ("t.jsonl", '{"item_id": "a"}\n\n{"item_id": "b", "no', "row 3: it is cut off"),
+        ("t.json", '[\n{"item_id": "a"},\n{"item_id" "b"}]', "row 3: it is cut off or is not JSON"),
         ("t.jsonl", "[1]", "row 1: it is not a JSON object"),
-        ("t.jsonl", "[" * 100_000, "row 1: it is cut off"),
+        ("t.jsonl", "[" * 100_000, "row 1: it is nested too deeply"),
         ("t.jsonl", '{"item_id": "a", "count": true}', "row 1: count is 'true'"),
         ("t.jsonl", '{"item_id": 123456789012345678901234567890}', "put so long a number in quotes"),
         ("t.parquet", CLEAN, "is not Parquet"),
@@ -144,7 +146,7 @@ def test_any_text_comes_back_from_a_guarded_cell(tmp_path_factory, note, separat
 
 
 @pytest.mark.parametrize(
-    "cell", [1024, 1024.0, "1024", " +1024 ", "1024.0", "1024,00", "1,024", "1 024", "1,024.00"]
+    "cell", [1024, 1024.0, "1024", " +1024 ", "1024.0", "1024,00", "1,024", "1 024", "1,024.00", "1.024E+03"]
 )
 def test_spellings_of_a_count(cell):
     assert cells.whole(0, 10**6)(cell) == 1024

@@ -26,7 +26,12 @@ LOADED = (
 def test_jsonl_and_what_pandas_saves_give_the_same_problems(tmp_path):
     frame = pd.DataFrame([MATH, CHOICE, CODE])
     write_jsonl(
-        tmp_path / "My Set.jsonl", [MATH | {"answer": 2.5}, CHOICE | {"answer": ["a"]}, CODE | {"id": 7}]
+        tmp_path / "My Set.jsonl",
+        [
+            MATH | {"answer": 2.5},
+            CHOICE | {"answer": ["a"], "choices": {"B": "oak", "A": "tin"}},
+            CODE | {"id": 7},
+        ],
     )
     frame.to_csv(tmp_path / "my-set.csv")
     frame.to_parquet(tmp_path / "my-set.parquet")
@@ -61,6 +66,7 @@ def test_a_file_named_like_a_paper_data_set_is_not_taken_for_it(tmp_path):
         (CODE | {"kind": "math", "answer": "1,234"}, "write 1234 or 1.234"),
         (CODE | {"kind": "math", "answer": "2-Jan"}, "turned it into a date"),
         (CODE | {"kind": "math", "answer": "Paris"}, "use a number"),
+        (CODE | {"rating": "1,500"}, "write 1500 or 1.500"),
         (CHOICE | {"answer": "A, E"}, "one or more of the labels A, B"),
         (CHOICE | {"choices": '{"A": "tin", "A": "oak", "B": "ash"}'}, "each with its own label"),
     ],

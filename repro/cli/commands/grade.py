@@ -27,6 +27,7 @@ def grade(
     jobs: Annotated[int | None, typer.Option(min=1, max=1024, help="By default, one for each core.")] = None,
 ) -> None:
     """Grade replies, and print one JSON line for each row, in order."""
+    from collections import Counter
     from contextlib import nullcontext
 
     import orjson
@@ -38,9 +39,9 @@ def grade(
 
     path, lookup = Path("/dev/stdin") if str(file) == "-" else file, Lookup(data)
     # A file is read through first, so that a bad row is refused before any result is printed.
-    total = sum(1 for _ in read_tasks(path, lookup)) if path.is_file() else 0
+    kinds = Counter(task.problem.kind for task in read_tasks(path, lookup)) if path.is_file() else Counter()
     counts = {True: 0, False: 0, None: 0}
-    shown = progress("Grading", total) if total and not sys.stdout.isatty() else nullcontext()
+    shown = progress("Grading", kinds.total()) if kinds and not sys.stdout.isatty() else nullcontext()
     with Grader(sandbox, jobs) as grader, shown as meter:
         for task, result in grade_in_order(read_tasks(path, lookup), grader, grading):
             line = {"id": task.id, "correct": result.correct, "verdict": result.verdict}
