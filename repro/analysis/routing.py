@@ -65,7 +65,7 @@ def budget_choice(grid: Grid, target: Target) -> TargetResult:
             rows.append(row)
             points += curve
     if not rows:
-        reason = f"It needs a model with ratings, and graded solutions with token counts at two budgets, on {FOLDS} problems."
+        reason = f"No model has ratings, grades and token counts at two budgets for {FOLDS} problems."
         return TargetResult(target, reason=reason)
     table = Table(target.name, target.title, "Budget", tuple(COLUMNS.values()), tuple(rows), 1, NOTE)
     frame = pd.DataFrame(points, columns=["model", "policy", "headline", "tokens", "accuracy"])

@@ -51,10 +51,10 @@ def _best(accuracy: Floats, tokens: Floats, unit: float) -> Ints:
 
 
 def _fit(level: Ints, accuracy: Floats, tokens: Floats) -> Ints:
-    """[price, level]. A level that was never seen gets the costliest budget."""
+    """[price, level]. A level that was never seen is treated like the mean problem."""
     members = level[:, None] == np.array(LEVELS)
-    rules = _best(accuracy @ members, tokens @ members, tokens[-1].mean())
-    return np.where(members.any(axis=0), rules, len(accuracy) - 1)
+    members |= ~members.any(axis=0)
+    return _best(accuracy @ members, tokens @ members, tokens[-1].mean())
 
 
 def _thriftiest(rules: Ints, level: Ints, accuracy: Floats, tokens: Floats) -> Ints:

@@ -27,7 +27,7 @@ TERMS = {
 }
 SENTENCE_END = re.compile(r"[.!?]+[\"'”)]*\s+|\n")
 SENTENCE_REACH = 160
-EXAMPLES = 2
+EXAMPLES, QUOTE_LENGTH = 2, 40
 _PLACE = ["model", "effort", "dataset", "problem_id", "trial"]
 NOTE = (
     "A pair is a cued trial and the uncued trial of the same number. A term is introduced when only the cued "
@@ -71,15 +71,9 @@ def table_a5(grid: Grid, target: Target) -> TargetResult:
         for term in TERMS
     ]
     columns = ("Pairs", "Introduced", "Removed", "Net, per 1,000 pairs")
-    table = Table(
-        target.name,
-        f"{target.title}: difficulty words in the thinking",
-        "Term",
-        columns,
-        tuple(rows),
-        0,
-        NOTE,
-    )
+    models, datasets = (", ".join(map(label, pairs[name].unique())) for name in ("model", "dataset"))
+    title, note = f"{target.title}: difficulty words", f"From the thinking of {models}, on {datasets}. {NOTE}"
+    table = Table(target.name, title, "Term", columns, tuple(rows), 0, note)
     changes = _changes(pairs[pairs["key"] != "uncued"])
     fallback = "No stored thinking has a cue three levels from a rating, so this goes by the cue alone."
     frames = {"sentences": _examples(changes), "changes": changes.drop(columns="sample_id")}
@@ -176,9 +170,11 @@ def _changes(pairs: pd.DataFrame) -> pd.DataFrame:
 
 
 def _examples(changes: pd.DataFrame) -> pd.DataFrame:
-    """The shortest sentences of each kind, from different problems, as the paper quotes short ones."""
+    """Of each kind, sentences from different problems that are about as long as those the paper quotes."""
     kind = ["condition", "mode", "term"]
-    short = changes.sort_values("sentence", key=lambda column: column.str.len(), kind="stable")
+    short = changes.sort_values(
+        "sentence", key=lambda column: (column.str.len() - QUOTE_LENGTH).abs(), kind="stable"
+    )
     chosen = short.drop_duplicates([*kind, "problem_id"]).drop_duplicates([*kind, "sentence"])
     chosen = chosen.groupby(kind).head(EXAMPLES).sort_index()
     return chosen.assign(model=chosen["model"].map(label))[

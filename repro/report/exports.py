@@ -14,20 +14,19 @@ QUOTES = "sentences"
 """The frame in which a target gives text to be quoted, and not data to be drawn."""
 
 
-def values_csv(report: Report) -> str:
+def result_files(report: Report) -> dict[str, str]:
+    """Every value and every claim, each once."""
     values = {(value.target, value.key): value for result in report.results for value in result.values}
-    return as_csv(_VALUE_HEADER, map(_fields, values.values()), report.marks)
-
-
-def claims_csv(report: Report) -> str:
-    claims = {claim.name: claim for result in report.results for claim in result.claims}.values()
-    return as_csv(_CLAIM_HEADER, ([getattr(c, name) for name in _CLAIM_HEADER] for c in claims), report.marks)
+    claims = ([getattr(claim, name) for name in _CLAIM_HEADER] for claim in report.whole.claims)
+    return {
+        "values.csv": as_csv(_VALUE_HEADER, map(_fields, values.values()), report.marks),
+        "claims.csv": as_csv(_CLAIM_HEADER, claims, report.marks),
+    }
 
 
 def text_files(report: Report) -> Iterator[tuple[str, str]]:
     """Each file's place in the report's folder, and its text."""
-    yield "values.csv", values_csv(report)
-    yield "claims.csv", claims_csv(report)
+    yield from result_files(report).items()
     for result in report.results:
         for table in result.tables:
             rows = (

@@ -15,7 +15,7 @@ DECIMALS = 6
 """Enough for any table, and few enough that another machine's last bits don't show."""
 
 _MARKDOWN = re.compile(r"[\\`*_<>|&~$#@:]|\](?=[(\[])|(?<=www)\.")
-_NUMBER = re.compile(r"[-+\d\[\]., =!?]+")
+_NUMBER = re.compile(r"[-+\d\[\]., =!?*]+")
 _LATEX = {
     **{char: "\\" + char for char in "&%$#_{}"},
     # After a row's closing backslashes, a bracket or a star would be read as their argument.

@@ -17,8 +17,8 @@ from repro.report.differences import differences
 from repro.report.exports import QUOTES, quote_sheet
 from repro.report.formats import flush_right
 from repro.report.record import Report
-from repro.report.sheets import CLAIM_DIGITS, measured, table_notes
-from repro.report.summary import STANDINGS, explanation, headline, standing
+from repro.report.sheets import CLAIM_DIGITS, measured, prominent, table_notes
+from repro.report.summary import STANDINGS, absences, explanation, headline, standing
 from repro.report.transcripts import Examples
 
 TEMPLATES = Path(__file__).with_name("templates")
@@ -33,7 +33,17 @@ def render_page(report: Report, examples: Examples, accounts: Accounts, files: M
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    helpers = (label, flush_right, measured, table_notes, quote_sheet, explanation, standing, math.isnan)
+    helpers = (
+        label,
+        flush_right,
+        measured,
+        prominent,
+        table_notes,
+        quote_sheet,
+        explanation,
+        absences,
+        math.isnan,
+    )
     environment.globals |= {helper.__name__: helper for helper in helpers}
     environment.globals |= {"words": words, "report": report, "examples": examples, "wording": wording()}
     environment.filters["base64"] = _base64

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from repro.analysis.results import Claim, Row, Table, Value
-from repro.report.words import interval, number, printed, verdict
+from repro.report.words import interval, number, printed, qualifiers, star, verdict
 
 MOST_LISTED = 24
 """A table of up to this many values gets a line for each; a larger one keeps the paper's grid."""
@@ -41,8 +41,12 @@ def table_sheet(table: Table) -> Sheet:
 def table_notes(table: Table) -> list[str]:
     """The table's own note, then the commonest reasons for its verdicts. `values.csv` has every one."""
     reasons = Counter(value.note for value in table.values if value.note)
-    own = dict.fromkeys(mark for value in table.values for mark in value.marks)
-    notes = [table.note, f"Verdicts are marked: {', '.join(own)}." if own else ""]
+    own = qualifiers([value for value in table.values if value.verdict != "not_comparable"])
+    notes = [table.note, f"Verdicts are marked: {'; '.join(own)}." if own else ""]
+    if any(map(star, table.values)):
+        notes.append(
+            "* The tolerance is wider than the effect that the paper reports, so this match says little."
+        )
     for note, count in reasons.most_common(MOST_NOTES):
         notes.append(note if count == len(table.values) else f"{_which(table, note, count)}: {note}")
     return list(filter(None, notes))
@@ -85,7 +89,15 @@ def _listing(table: Table) -> tuple[list[str], list[list[str]]]:
             for at, (column, cell) in enumerate(cells)
         ]
 
-    header = [table.corner, "", "This run", "95% interval", "Paper", "Tolerance", "Verdict"]
+    header = [
+        "",
+        table.corner if len(table.columns) > 1 else "",
+        "This run",
+        "95% interval",
+        "Paper",
+        "Tolerance",
+        "Verdict",
+    ]
     return header, _headed(table, [lines(row) for row in table.rows])
 
 
@@ -98,7 +110,7 @@ def _grid(table: Table) -> tuple[list[str], list[list[str]]]:
     digits = table.digits
 
     def lines(row: Row) -> list[list[str]]:
-        ours = [number(c.value, digits) + SIGNS.get(c.verdict, "") if c else "" for c in row.cells]
+        ours = [number(c.value, digits) + SIGNS.get(c.verdict, "") + star(c) if c else "" for c in row.cells]
         spans = [interval(c, digits) if c else "" for c in row.cells]
         theirs = [printed(c.expected, digits) if c else "" for c in row.cells]
         if any(theirs) and not measured(row):
@@ -107,6 +119,11 @@ def _grid(table: Table) -> tuple[list[str], list[list[str]]]:
         return [[row.label, *ours], *(line for line in below if any(line[1:]))]
 
     return [table.corner, *table.columns], _headed(table, [lines(row) for row in table.rows])
+
+
+def prominent(table: Table) -> bool:
+    """False for the same table under the authors' grading, which is a check on the side."""
+    return not table.name.endswith("_authors")
 
 
 def measured(row: Row) -> bool:

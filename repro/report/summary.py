@@ -2,11 +2,12 @@
 
 import math
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from repro.analysis.results import TargetResult
 from repro.report.record import Report
-from repro.report.words import counted, listed
+from repro.report.words import counted, listed, qualifiers
 
 STANDINGS = {
     "reproduced": "Reproduced",
@@ -67,14 +68,22 @@ def explanation(result: TargetResult) -> str:
     """Why the target stands where it does, in a line."""
     if result.reason:
         return result.reason
-    numbers = [value for value in result.values if not math.isnan(value.expected)]
+    numbers = [v for v in result.values if v.target == result.target.name and not math.isnan(v.expected)]
     claims = [claim for claim in result.claims if claim.place]
     parts = [_tally("number", [v.verdict for v in numbers]), _tally("claim", [c.verdict for c in claims])]
-    if result.lacks:
-        parts.append(f"no samples of {listed(result.lacks)}")
-    text = "; ".join(filter(None, parts)) or result.target.shows
-    own = dict.fromkeys(mark for value in numbers for mark in value.marks)
-    return f"{text} ({', '.join(own)})" if own else text
+    if not any(parts):
+        return result.target.shows
+    parts += [*qualifiers(numbers), "some kinds of sample are lacking" if result.lacks else ""]
+    return "; ".join(filter(None, parts))
+
+
+def absences(results: Iterable[TargetResult]) -> dict[str, list[str]]:
+    """The titles of the targets that could not be computed, by reason."""
+    titles: dict[str, list[str]] = {}
+    for result in results:
+        if result.reason:
+            titles.setdefault(result.reason, []).append(result.target.title)
+    return titles
 
 
 def _tally(noun: str, verdicts: list[str]) -> str:

@@ -8,16 +8,15 @@ from rich.console import Console
 from rich.table import Table as Frame
 from rich.text import Text
 
-from repro.analysis.results import TargetResult
 from repro.report.differences import differences
 from repro.report.exports import quote_sheet
 from repro.report.formats import flush_right, mark_line
 from repro.report.record import Report
-from repro.report.sheets import Sheet, claim_sheet, table_sheet
-from repro.report.summary import STANDINGS, explanation, headline, standing
+from repro.report.sheets import Sheet, claim_sheet, prominent, table_sheet
+from repro.report.summary import STANDINGS, absences, explanation, headline, standing
 from repro.report.words import one_line
 
-LOG_WIDTH = 130
+LOG_WIDTH = 150
 _STYLES = {
     **dict.fromkeys(("match", "confirmed", "reproduced"), "blue"),
     **dict.fromkeys(("mismatch", "contradicted"), "bold red"),
@@ -29,7 +28,7 @@ def print_report(report: Report) -> None:
     """The selected targets' tables and claims, how the run differs from the paper, and the outcome."""
     console = _console()
     for result in report.selected:
-        for sheet in _sheets(result, every=len(report.selected) == 1):
+        for sheet in filter(None, [*map(table_sheet, filter(prominent, result.tables)), quote_sheet(result)]):
             _print_sheet(console, sheet, mark_line(report.marks))
         _lines(console, result.notes, "dim")
     if report.claims:
@@ -45,10 +44,13 @@ def print_outcome(report: Report) -> None:
     for key, title in STANDINGS.items():
         if results := [result for result in report.selected if standing(result) == key]:
             _lines(console, ["", title], "bold")
-            _lines(console, (f"- {result.target.title}: {explanation(result)}" for result in results))
+            lines = [f"- {r.target.title}: {explanation(r)}" for r in results if not r.reason]
+            lines += [f"- {', '.join(titles)}: {reason}" for reason, titles in absences(results).items()]
+            _lines(console, lines)
     top = headline(report)
-    _lines(console, ["", f"{top.title}."], "bold" if top.commands else f"bold {_STYLES[report.outcome]}")
-    _lines(console, [*mark_line(report.marks), top.text])
+    _lines(console, ["", *mark_line(report.marks)])
+    _lines(console, [f"{top.title}."], "bold" if top.commands else f"bold {_STYLES[report.outcome]}")
+    _lines(console, [top.text])
     for command, needs in top.commands:
         console.print(f"  {command:<42}# {needs}", soft_wrap=True)
 
@@ -65,18 +67,13 @@ def _lines(console: Console, lines: Iterable[str], style: str = "") -> None:
         console.print(one_line(line), style=style, soft_wrap=not console.is_terminal)
 
 
-def _sheets(result: TargetResult, every: bool) -> list[Sheet]:
-    """The main table and that of the user's own models. A target with no paper's number shows them all."""
-    whole = every and result.outcome is None
-    tables = [t for at, t in enumerate(result.tables) if whole or not at or t.name.endswith("_others")]
-    return [*map(table_sheet, tables), *filter(None, [quote_sheet(result)])]
-
-
 def _print_sheet(console: Console, sheet: Sheet, marks: Sequence[str]) -> None:
     _lines(console, ["", sheet.title], "bold")
     right = flush_right(sheet)
     for columns in _column_groups(sheet, console.width):
-        frame = Frame(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 0, 0, 1))
+        frame = Frame(
+            box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 0, 0, int(console.width > 90))
+        )
         for at in columns:
             frame.add_column(
                 Text(one_line(sheet.header[at])), justify="right" if right[at] else "left", overflow="fold"
@@ -85,7 +82,9 @@ def _print_sheet(console: Console, sheet: Sheet, marks: Sequence[str]) -> None:
             if len(row) == 1:
                 frame.add_row(Text(one_line(row[0]), "italic"))
             else:
-                frame.add_row(*(Text(one_line(row[at]), _STYLES.get(row[at], "")) for at in columns))
+                frame.add_row(
+                    *(Text(one_line(row[at]), _STYLES.get(row[at].rstrip("*"), "")) for at in columns)
+                )
         console.print(frame)
     _lines(console, [*sheet.notes, *marks], "dim")
 

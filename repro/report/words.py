@@ -1,8 +1,10 @@
 """How numbers, lists and verdicts are written, so that every output writes them alike."""
 
 import math
+from collections import Counter
 from collections.abc import Sequence
 
+from repro.analysis.compare import WIDE
 from repro.analysis.results import Claim, Value
 
 MOST_LISTED = 8
@@ -25,7 +27,18 @@ def printed(value: float, digits: int) -> str:
 
 def verdict(value: Value) -> str:
     """Nothing for a number that the paper doesn't give."""
-    return "" if math.isnan(value.expected) else value.verdict.replace("_", " ")
+    return "" if math.isnan(value.expected) else value.verdict.replace("_", " ") + star(value)
+
+
+def star(value: Value) -> str:
+    """Flags a match that says little, since a run with no effect at all would match too."""
+    return "*" * (value.verdict == "match" and WIDE in value.marks)
+
+
+def qualifiers(values: Sequence[Value]) -> list[str]:
+    """The marks on some values, each once."""
+    counts = Counter(mark for value in values for mark in value.marks)
+    return [f"{mark} for {count}" if mark == WIDE else mark for mark, count in counts.items()]
 
 
 def counted(count: int, noun: str) -> str:

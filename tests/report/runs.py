@@ -32,10 +32,15 @@ def store_run(folder, evidence, targets=None, texts=None, settings=None, **setup
         asked = json.dumps(list(range(len(prompts))))
         for id_, (model, effort) in enumerate(variants):
             fields = json.dumps(_settings(model, effort) | (settings or {})) if targets else None
-            db.execute("INSERT INTO variants VALUES (?, ?, ?, ?, ?, ?, 1)", (id_, model, effort, id_, fields, asked))
+            db.execute(
+                "INSERT INTO variants VALUES (?, ?, ?, ?, ?, ?, 1)", (id_, model, effort, id_, fields, asked)
+            )
         db.executemany(
             "INSERT INTO prompts VALUES (?, ?, ?, ?, ?, ?, ?, ?, 1)",
-            ((id_, *key, id_, json.dumps([["user", f"Problem {key[1]}"]])) for id_, key in enumerate(prompts)),
+            (
+                (id_, *key, id_, json.dumps([["user", f"Problem {key[1]}"]]))
+                for id_, key in enumerate(prompts)
+            ),
         )
         db.executemany(
             "INSERT INTO problems VALUES (?, ?, ?, ?, '{}')",
@@ -60,7 +65,8 @@ def _settings(model, effort):
 def _insert(db, block, texts):
     columns = ["sample_id", "variant", "prompt", "trial", "rating", "thinking_tokens", "answer_tokens", "cut"]
     db.executemany(
-        f"INSERT INTO samples (id, {', '.join(columns[1:])}, finish) VALUES ({'?, ' * len(columns)}iif(?, 'length', 'stop'))",
+        f"""INSERT INTO samples (id, {", ".join(columns[1:])}, finish)
+            VALUES ({"?, " * len(columns)} iif(?, 'length', 'stop'))""",
         block[[*columns, "truncated"]].itertuples(index=False),
     )
     for grading, column in (("default", "correct"), ("authors", "correct_authors")):

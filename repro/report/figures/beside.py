@@ -11,11 +11,7 @@ from repro.report.figures.style import panels
 
 def draw(result: TargetResult) -> Figure:
     rows = []
-    for value in (
-        value
-        for value in result.values
-        if value.target in (result.target.name, f"{result.target.name}_others")
-    ):
+    for value in result.tables[0].values:
         model, effort, gap = value.key.rsplit(".", 2)
         numbers = (
             (value.expected, None, None) if model in PAPER_MODELS else (value.value, value.low, value.high)

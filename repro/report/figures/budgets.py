@@ -28,7 +28,7 @@ def draw(result: TargetResult) -> Figure:
         panel.plot(fixed.tokens, fixed.accuracy, "s-", color=INK, linewidth=0.7, label="Fixed budgets")
         for policy, x, y in zip(fixed.policy, fixed.tokens, fixed.accuracy, strict=True):
             effort = name(policy.removeprefix("fixed."))
-            panel.annotate(effort, (x, y), (2, -8), textcoords="offset points", size=6, ha="center")
+            panel.annotate(effort, (x, y), (3, -10), textcoords="offset points", size=6, ha="center")
         for policy in distinct(own.policy[own.policy.isin(POLICIES)]):
             colour, marker, dashes = STYLES[policy]
             curve, mark = (own[(own.policy == policy) & (own.headline == flag)] for flag in (False, True))

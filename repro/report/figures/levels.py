@@ -4,8 +4,9 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
+from repro.analysis.layout import scale_of
 from repro.analysis.results import TargetResult
-from repro.report.figures.parts import distinct, legend, name, scale_of
+from repro.report.figures.parts import distinct, legend, name
 from repro.report.figures.style import LEVEL_COLOURS, level_names, panels
 
 
@@ -18,7 +19,7 @@ def draw(result: TargetResult) -> Figure:
     figure, axes = panels(1, len(datasets), height=1.3 + 0.15 * y[-1], sharey=True)
     for panel, dataset in zip(axes[0], datasets, strict=True):
         left = np.zeros(len(variants))
-        for level, words in enumerate(level_names("difficulty", scale_of(result)), start=1):
+        for level, words in enumerate(level_names("difficulty", scale_of(result.target)), start=1):
             widths = np.array([shares.get((*variant, dataset, level), 0) for variant in variants])
             panel.barh(y, widths, 0.85, left, color=LEVEL_COLOURS[level], label=words, linewidth=0)
             left = left + widths

@@ -3,6 +3,7 @@
 import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
+from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 from matplotlib.ticker import MaxNLocator
@@ -25,7 +26,8 @@ def draw(result: TargetResult) -> Figure:
     side = min(1.6 + 0.2 * len(variants), 5.2)
     figure, axes = panels(2, 1, height=side + 1.2, height_ratios=[side, 0.9])
     square = axes[0, 0]
-    colours = colormaps["RdBu"].with_extremes(bad=FAINT)
+    # Without its darkest ends, so that one ink is legible on every cell.
+    colours = ListedColormap(colormaps["RdBu"](np.linspace(0.16, 0.84, 255))).with_extremes(bad=FAINT)
     mesh = square.pcolormesh(rho, cmap=colours, vmin=-1, vmax=1, edgecolor="white", linewidth=0.3)
     figure.colorbar(
         mesh, label="Spearman's ρ between ratings", ticks=[-1, -0.5, 0, 0.5, 1], aspect=30, pad=0.02
@@ -33,13 +35,12 @@ def draw(result: TargetResult) -> Figure:
     if len(variants) <= MOST_NUMBERED:
         for (row, column), value in np.ndenumerate(rho):
             text = "n/a" if np.isnan(value) else f"{value:.2f}".replace("0.", ".").replace("-", "−")
-            colour = "white" if abs(value) > 0.62 else INK
             square.text(
                 column + 0.5,
                 row + 0.5,
                 text,
-                color=colour,
-                size=5.5,
+                color="black",
+                size=5.5 if len(variants) > 9 else 7,
                 ha="center",
                 va="center",
                 in_layout=False,

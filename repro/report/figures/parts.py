@@ -13,17 +13,14 @@ from repro.analysis.results import TargetResult
 from repro.protocol.variant import EFFORTS, PAPER_MODELS
 from repro.report.figures.style import COLOURS, GREY, MARKERS, model_style
 
-MAX_NAME = 24
+MAX_NAME = 28
+TOO_FEW = "too few problems for an interval"
 
 
 def name(key: str) -> str:
     """A label that leaves room for the plot. The end of a repository's name or a path says the most."""
     text = " ".join(label(key).split())
     return text if len(text) <= MAX_NAME else "…" + text[1 - MAX_NAME :]
-
-
-def scale_of(result: TargetResult) -> str:
-    return "numeric" if any(need.endswith(".numeric") for need in result.target.needs) else "word"
 
 
 def distinct(column: "pd.Series[Any]") -> list[Any]:
@@ -72,6 +69,9 @@ def lines_by_model(row: Sequence[Axes], frame: pd.DataFrame, x: str, efforts: Se
             places = rows[x] + 0.3 * ((at + 0.5) / len(models) - 0.5)
             whiskers(axes, places, rows, style["color"])
             axes.plot(places, rows.value, label=name(model), **style)
+            if "problems" in rows and (few := rows.value.notna() & rows.low.isna()).any():
+                axes.plot(places[few], rows.value[few], **style | {"linestyle": "none"}, mfc="white")
+                axes.plot([], [], "o", color=GREY, mfc="white", label=TOO_FEW)
         axes.set_title(f"Effort: {name(effort)}")
         axes.grid(axis="y")
         if frame.value[frame.effort == effort].isna().all():
@@ -87,7 +87,7 @@ def blank(axes: Axes, words: str = "no samples") -> None:
     axes.text(0.5, 0.5, words, transform=axes.transAxes, ha="center", va="center", color=GREY)
 
 
-def legend(figure: Figure, columns: int = 6) -> None:
+def legend(figure: Figure) -> None:
     """One entry for each label in any panel."""
     found = {
         text: handle
@@ -95,5 +95,7 @@ def legend(figure: Figure, columns: int = 6) -> None:
         for handle, text in zip(*axes.get_legend_handles_labels(), strict=True)
     }
     if found:
-        count = len(found) if len(found) <= columns else 4
+        if TOO_FEW in found:
+            found[TOO_FEW] = found.pop(TOO_FEW)
+        count = len(found) if sum(len(text) + 8 for text in found) < 135 else 4
         figure.legend(found.values(), found, loc="outside upper center", ncols=count, columnspacing=1.2)

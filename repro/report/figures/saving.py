@@ -8,6 +8,8 @@ from dataclasses import replace
 
 import matplotlib as mpl
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
+from matplotlib.transforms import Bbox
 
 from repro.analysis.results import TargetResult
 from repro.report.figures.style import GREY, RC
@@ -17,7 +19,7 @@ from repro.report.words import one_line
 DPI = 200
 MOST_DRAWN = {"model": 16, "effort": 8, "dataset": 6}
 """More than this can't be read in one figure. The tables and the figure's CSV file hold them all."""
-STAMP_COLUMNS, STAMP_LINE_INCHES = 150, 0.11
+STAMP_COLUMNS, STAMP_LINE_INCHES = 140, 0.13
 
 
 def render(module: str, result: TargetResult, marks: Sequence[str]) -> dict[str, bytes]:
@@ -28,11 +30,13 @@ def render(module: str, result: TargetResult, marks: Sequence[str]) -> dict[str,
         mpl.rcdefaults()
         mpl.rcParams.update(RC)
         figure = importlib.import_module(f"{__package__}.{module}").draw(result)
-        _stamp(figure, one_line(" ".join([*mark_line(marks), *omissions])))
+        # Laid out once and then fixed, or each file would be drawn twice over.
+        ConstrainedLayoutEngine(h_pad=0.06).execute(figure)
+        figure.set_layout_engine(None)
+        area = _stamp(figure, one_line(" ".join([*mark_line(marks), *omissions])))
         png, pdf = io.BytesIO(), io.BytesIO()
-        figure.savefig(png, format="png", dpi=DPI)
-        figure.set_layout_engine("none")  # laying it out is most of the work, and is done
-        figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
+        figure.savefig(png, format="png", dpi=DPI, bbox_inches=area)
+        figure.savefig(pdf, format="pdf", metadata={"CreationDate": None}, bbox_inches=area)
     return {"png": png.getvalue(), "pdf": pdf.getvalue()}
 
 
@@ -48,11 +52,8 @@ def _legible(result: TargetResult) -> tuple[TargetResult, list[str]]:
     return replace(result, frames={k: frame for k, frame in frames.items() if not frame.empty}), omissions
 
 
-def _stamp(figure: Figure, text: str) -> None:
-    """A figure travels without its page, so it carries the marks in a strip of its own."""
-    if lines := textwrap.wrap(text, STAMP_COLUMNS):
-        strip = 0.05 + STAMP_LINE_INCHES * len(lines)
-        height = figure.get_figheight() + strip
-        figure.set_figheight(height)
-        figure.set_layout_engine("constrained", rect=(0, strip / height, 1, 1 - strip / height))
-        figure.text(0.006, 0.04 / height, "\n".join(lines), size=6, color=GREY, va="bottom")
+def _stamp(figure: Figure, text: str) -> Bbox:
+    """A figure travels without its page, so it carries the marks in a strip below it. Gives the area of both."""
+    lines, (width, height) = textwrap.wrap(text, STAMP_COLUMNS), figure.get_size_inches()
+    figure.text(0.006, 0, "\n".join(lines), size=6, color=GREY, va="top")
+    return Bbox([[0, -STAMP_LINE_INCHES * len(lines)], [width, height]])

@@ -2,9 +2,10 @@
 
 from matplotlib.figure import Figure
 
+from repro.analysis.layout import scale_of
 from repro.analysis.results import TargetResult
 from repro.protocol.targets import LEVELS
-from repro.report.figures.parts import distinct, featured, gap_axis, legend, lines_by_model, scale_of
+from repro.report.figures.parts import distinct, featured, gap_axis, legend, lines_by_model
 from repro.report.figures.style import level_names, panels
 
 
@@ -18,7 +19,9 @@ def draw(result: TargetResult) -> Figure:
         lines_by_model(row, frame, "level" if key == "tokens" else "gap", efforts)
         for panel in row:
             if key == "tokens":
-                names = [words.replace(" ", "\n") for words in level_names("difficulty", scale_of(result))]
+                names = [
+                    words.replace(" ", "\n") for words in level_names("difficulty", scale_of(result.target))
+                ]
                 panel.set_xticks(LEVELS, names, size=6)
                 panel.set(xlabel="Perceived difficulty", xlim=(0.6, 5.4), ylim=(0, None))
             else:

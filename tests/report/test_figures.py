@@ -1,0 +1,79 @@
+import importlib
+import io
+
+import matplotlib as mpl
+import numpy as np
+import pytest
+from matplotlib.figure import Figure
+from matplotlib.image import imread
+
+from repro.analysis.analyse import analyse
+from repro.protocol.targets import all_targets, find_targets
+from repro.report.drawing import FIGURES
+from repro.report.figures.saving import render
+from tests.simulation import simulate
+
+MINE = r"my $\model$ _1"
+EXAMPLES = {module: name for name, module in reversed(FIGURES.items()) if module != "finetuning"}
+
+
+@pytest.fixture(scope="module")
+def results():
+    evidence = simulate(problems=40, models=["qwen3-32b", MINE], efforts=["none", "low"])
+    return {result.target.name: result for result in analyse(evidence, find_targets(list(EXAMPLES.values())))}
+
+
+def draw(result):
+    return importlib.import_module(f"repro.report.figures.{FIGURES[result.target.name]}").draw(result)
+
+
+def test_every_figure_of_the_paper_has_a_drawing():
+    assert {name for name in all_targets() if name.startswith("figure")} <= set(FIGURES) <= set(all_targets())
+
+
+@pytest.mark.parametrize("name", EXAMPLES.values())
+def test_each_figure_shows_the_users_model_and_the_marks(name, results, monkeypatch):
+    seen, save = [], Figure.savefig
+    monkeypatch.setattr(Figure, "savefig", lambda self, *a, **k: (seen.append(self), save(self, *a, **k)))
+    monkeypatch.setattr("repro.report.figures.saving.DPI", 60)
+    with mpl.rc_context({"text.usetex": True}):  # a user's own setting must not reach the figure
+        files = render(FIGURES[name], results[name], ["imported"])
+    words = " ".join(text.get_text() for text in seen[0].findobj(mpl.text.Text))
+    assert MINE in words and "Qwen3 32B" in words
+    assert files["pdf"].startswith(b"%PDF") and b"/Type3" not in files["pdf"]
+    assert "This run: imported." in words
+    assert imread(io.BytesIO(files["png"]))[-7:, :, 0].min() < 0.9  # the stamp is inside the picture
+
+
+def test_the_marks_on_a_figure_are_its_data(results):
+    frame = results["figure5"].frames["accuracy"].query("model == 'qwen3-32b' and probe == 'difficulty'")
+    bars = {bar.get_height() for bar in draw(results["figure5"]).axes[0].patches}
+    assert bars - {0} == set(frame["value"].dropna()) - {0}
+
+    square = np.asarray(draw(results["figure3"]).axes[0].collections[0].get_array())
+    assert square.ravel().tolist() == results["figure3"].frames["pairs"]["value"].tolist()
+
+    lines = {line.get_label(): list(line.get_ydata()) for line in draw(results["table2"]).axes[0].lines}
+    assert lines["GPT-5 mini"] == [-2.7, -1.6, 0.2, 0.6, 0.4, 1.0, -0.3]
+
+
+@pytest.mark.parametrize("targets", [None, ["table1"], ["figure2"]])
+def test_constant_ratings_and_lacking_samples_still_draw(targets):
+    evidence = simulate(problems=5, models=["tiny"], efforts=["none", "low"], targets=targets)
+    evidence.samples["rating"] = evidence.samples["rating"].clip(3, 3)
+    evidence.samples["correct"] *= 0
+    computed = [
+        result for result in analyse(evidence, find_targets(list(EXAMPLES.values()))) if not result.reason
+    ]
+    assert computed and all(draw(result).axes for result in computed)
+
+
+def test_too_many_models_are_cut_down_with_a_word(monkeypatch):
+    seen = []
+    monkeypatch.setattr(Figure, "savefig", lambda self, *a, **k: seen.append(self))
+    evidence = simulate(
+        problems=8, models=[f"m{n}" for n in range(40)], efforts=["none"], targets=["figure2"]
+    )
+    render("levels", analyse(evidence, find_targets(["figure2"]))[0], [])
+    assert len(seen[0].axes[0].get_yticks()) == 16
+    assert "first 16 of 40 models" in seen[0].texts[-1].get_text()
