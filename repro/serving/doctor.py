@@ -33,14 +33,13 @@ class Finding:
 
 def sandboxes() -> Iterator[Finding]:
     for launcher in ("docker", "local"):
-        try:
-            checks = self_check(launcher)
-        except ReproError as error:
-            yield Finding(launcher, "no", str(error))
-            continue
-        failed = [f"{check.name}: {check.detail}" for check in checks if not check.passed]
-        detail = "; ".join(failed) or f"passed all {len(checks)} checks"
-        yield Finding(launcher, "FAILED" if failed else "yes", detail)
+        started, *checks = self_check(launcher)
+        if not started.passed:
+            yield Finding(launcher, "no", started.detail)
+        elif failed := [f"{check.name}: {check.detail}" for check in checks if not check.passed]:
+            yield Finding(launcher, "FAILED", "; ".join(failed))
+        else:
+            yield Finding(launcher, "yes", f"passed all {len(checks)} checks ({started.detail})")
 
 
 def engines() -> Iterator[Finding]:
@@ -65,8 +64,8 @@ def profiles(options: EngineOptions, has_sandbox: bool) -> Iterator[Finding]:
     for profile in map(load_profile, profile_names()):
         if profile.models:
             faults = list(_faults(profile, options))
-            faults += [] if has_sandbox else ["Its programs need a sandbox."]
-            yield Finding(profile.name, "no" if faults else "yes", " ".join(faults) or profile.description)
+            faults += [] if has_sandbox else ["Its programs need a sound sandbox."]
+            yield Finding(profile.name, "no" if faults else "yes", "\n".join(faults) or profile.description)
 
 
 def _faults(profile: Profile, options: EngineOptions) -> Iterator[str]:

@@ -1,0 +1,97 @@
+"""A machine made to order: its nvidia-smi, its `vllm`, and a model folder without weights."""
+
+import json
+import os
+import sys
+import time
+from pathlib import Path
+
+import psutil
+
+from repro.engines.tokens import Completion
+from repro.protocol.variant import Variant
+from tests.tiny_model import tiny_tokenizer
+
+# Written in the format of `nvidia-smi --query-gpu=... --format=csv,noheader,nounits`, not recorded from cards.
+CARDS = {
+    "4090": "NVIDIA GeForce RTX 4090, 24564, 24090, 8.9",
+    "busy 4090": "NVIDIA GeForce RTX 4090, 24564, 9120, 8.9",
+    "L4": "NVIDIA L4, 23034, 22564, 8.9",
+    "T4": "Tesla T4, 15360, 14914, 7.5",
+    "V100": "Tesla V100-SXM2-32GB, 32768, 32494, 7.0",
+    "H100": "NVIDIA H100 80GB HBM3, 81559, 81008, 9.0",
+    "GB10": "NVIDIA GB10, [N/A], [N/A], 12.1",
+}
+
+
+def listing(*cards, driver="580.65.06"):
+    return "".join(
+        f"{n}, GPU-{n}{n}c0ffee-1111-2222, {CARDS[card]}, {driver}\n" for n, card in enumerate(cards)
+    )
+
+
+def script(path, text):
+    path.write_text(f"#!/bin/sh\n{text}\n")
+    path.chmod(0o755)
+    return path
+
+
+class Rig:
+    def __init__(self, folder):
+        folder.mkdir(exist_ok=True)
+        self.folder = folder
+        fake = Path(__file__).with_name("fake_vllm.py")
+        self.environment = {
+            "PATH": f"{folder}:{os.environ['PATH']}",
+            "FAKE_VLLM": str(folder),
+            "REPRO_VLLM": str(script(folder / "fake", f'exec {sys.executable} {fake} "$@"')),
+            "REPRO_CACHE": str(folder / "cache"),
+        }
+        self.install("4090")
+
+    def install(self, *cards, **options):
+        script(self.folder / "nvidia-smi", f"cat <<END\n{listing(*cards, **options)}END")
+
+    def lines(self, name):
+        file = self.folder / name
+        return [json.loads(line) for line in file.read_text().split("\n")[:-1]] if file.exists() else []
+
+    def survivors(self):
+        pids = [start[name] for start in self.lines("starts") for name in ("pid", "worker")]
+        return [pid for pid in pids if alive(pid)]
+
+
+def alive(pid):
+    try:
+        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+
+
+def wait_until(condition, seconds=120):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.05)
+
+
+def save_hollow_model(folder):
+    tiny_tokenizer().save_pretrained(folder)
+    shape = {
+        "num_hidden_layers": 2,
+        "num_attention_heads": 4,
+        "hidden_size": 32,
+        "max_position_embeddings": 32768,
+    }
+    (folder / "config.json").write_text(json.dumps({"model_type": "llama", **shape}))
+    (folder / "model.safetensors").write_bytes(bytes(64))
+    return folder
+
+
+def variant(source, **changes):
+    settings = {"budget": 8, "max_tokens": 32, "temperature": 0.6, "top_p": 0.95, "top_k": 20} | changes
+    return Variant("model", "low", "vllm", str(source), **settings)
+
+
+def call(settings, number=0, tokens=4, **more):
+    return Completion([0, 70, 71, 72], tokens, settings, number, f"group {number}", **more)

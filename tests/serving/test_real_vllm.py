@@ -1,0 +1,162 @@
+"""Real vLLM on a CPU: from the real Dockerfile on a stand-in base, and from a local installation."""
+
+import asyncio
+import dataclasses
+import json
+import os
+import signal
+import subprocess
+import sys
+from importlib.metadata import version
+from pathlib import Path
+
+import psutil
+import pytest
+
+from repro.engines.chat_format import chat_format
+from repro.engines.forcing import ForcingEngine
+from repro.engines.opening import open_backend
+from repro.engines.options import EngineOptions
+from repro.engines.preflight import preflight
+from repro.errors import ReproError
+from repro.protocol.variant import Adapter
+from repro.serving.checks import check_serving
+from repro.serving.container import LABEL
+from repro.serving.image import official_base, run_in_image
+from repro.serving.probe import pulse
+from tests.serving.rig import alive, call, variant, wait_until
+from tests.serving.standin import standin_image
+from tests.tiny_model import save_tiny_model
+
+
+@pytest.fixture(scope="module")
+def model(tmp_path_factory):
+    """Its tokenizer names the wrong class, as those of both DeepSeek models do."""
+    folder = save_tiny_model(tmp_path_factory.mktemp("tiny"), hidden_size=128, head_dim=32)
+    file = folder / "tokenizer_config.json"
+    file.write_text(json.dumps(json.loads(file.read_text()) | {"tokenizer_class": "LlamaTokenizerFast"}))
+    (folder / ".env").write_text("OPENAI_API_KEY=sk-planted")
+    for file in folder.iterdir():
+        file.chmod(0o644)
+    return folder
+
+
+@pytest.fixture
+def on_cpu(monkeypatch, tmp_path):
+    monkeypatch.setenv("VLLM_TARGET_DEVICE", "cpu")
+    monkeypatch.setenv("VLLM_CPU_OMP_THREADS_BIND", "nobind")
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
+    monkeypatch.setenv("REPRO_VLLM_ARGS", "--kv-cache-memory-bytes 64M")
+    monkeypatch.setenv("REPRO_CACHE", str(tmp_path / "cache"))
+    for name in ("OPENAI_API_KEY", "GEMINI_API_KEY", "VLLM_API_KEY"):
+        monkeypatch.setenv(name, "sk-planted")
+
+
+@pytest.fixture
+def standin(docker_client, vllm_venv, on_cpu, monkeypatch, tmp_path_factory):
+    lock_folder = tmp_path_factory.getbasetemp().parent
+    monkeypatch.setenv("REPRO_VLLM_IMAGE", standin_image(docker_client, vllm_venv, lock_folder))
+
+
+def containers(client, address):
+    folder = Path(address.removeprefix("unix:")).parent
+    return client.containers.list(all=True, filters={"label": f"{LABEL}={folder}"}, ignore_removed=True)
+
+
+def test_the_image_is_pinned_to_the_vllm_that_is_tested(vllm_venv):
+    [installed] = vllm_venv.glob("lib/*/site-packages/vllm-*.dist-info")
+    assert official_base() == f"vllm/vllm-openai:v{installed.stem.removeprefix('vllm-')}"
+
+
+def test_the_whole_life_of_a_container(standin, docker_client, model):
+    settings, options = variant(model), EngineOptions(launcher="docker")
+
+    async def life():
+        async with open_backend([settings], options) as backend:
+            await preflight(ForcingEngine(backend, chat_format(settings)), settings)
+            before = await backend.complete(call(settings))
+            [address] = backend._fleet.addresses
+            [first] = containers(docker_client, address)
+            assert first.attrs["HostConfig"]["NetworkMode"] == "none"
+            assert "sk-planted" not in json.dumps(first.attrs)
+            assert first.exec_run("id -u").output.strip() != b"0"
+            assert first.exec_run(["test", "-e", f"{model}/.env"]).exit_code == 1
+            assert [mount["Destination"] for mount in first.attrs["Mounts"] if mount["RW"]] == [
+                first.labels[LABEL]
+            ]
+            first.kill()
+            after = await asyncio.gather(*(backend.complete(call(settings, n)) for n in range(8)))
+            [second] = containers(docker_client, address)
+            assert second.id != first.id
+            assert len(before.ids) == 4
+            assert all(drawn.ids for drawn in after)
+            return address
+
+    check_serving([settings], options)
+    assert containers(docker_client, asyncio.run(life())) == []
+
+
+def test_a_local_vllm_serves_an_adapter_and_opens_no_port(on_cpu, vllm_venv, model, tmp_path, monkeypatch):
+    from peft import LoraConfig, get_peft_model
+    from transformers import AutoModelForCausalLM
+
+    lora = LoraConfig(
+        r=32, lora_alpha=64, target_modules=["q_proj", "v_proj", "down_proj"], init_lora_weights=False
+    )
+    get_peft_model(AutoModelForCausalLM.from_pretrained(model), lora).save_pretrained(tmp_path / "adapter")
+    monkeypatch.setenv("REPRO_VLLM", str(vllm_venv / "bin" / "vllm"))
+    base = variant(model, top_k=1)
+    tuned = dataclasses.replace(base, adapter=Adapter(str(tmp_path / "adapter"), "abc123"))
+    others = set(psutil.Process().children(recursive=True))
+
+    async def life():
+        async with open_backend([base, tuned], EngineOptions()) as backend:
+            plain, adapted = [await backend.complete(call(one, tokens=16)) for one in (base, tuned)]
+            assert plain.ids != adapted.ids
+            assert (await pulse(backend._fleet.addresses[0])).tokens == 2 * 4 + len(plain.ids) + len(
+                adapted.ids
+            )
+            ours = set(psutil.Process().children(recursive=True)) - others
+            listening = [c.laddr.ip for one in ours for c in one.net_connections() if c.status == "LISTEN"]
+            assert set(listening) <= {"127.0.0.1", "::1"}
+            return ours
+
+    processes = asyncio.run(life())
+    assert len(processes) >= 3
+    wait_until(lambda: not any(alive(process.pid) for process in processes))
+
+
+def test_the_image_runs_the_kit_with_the_tested_fine_tuning_libraries(standin, model, tmp_path, capfd):
+    code, out = tmp_path / "job.py", tmp_path / "out"
+    out.mkdir()
+    code.write_text(
+        "import json, pathlib, sys, importlib.metadata as m, repro.finetune.train\n"
+        "names = 'accelerate', 'bitsandbytes', 'datasets', 'peft', 'transformers', 'trl'\n"
+        "pathlib.Path(sys.argv[1]).write_text(json.dumps({name: m.version(name) for name in names}))\n"
+        "print('halfway')\n"
+        "pathlib.Path(sys.argv[2]).write_text('')\n"
+    )
+    arguments = [str(code), str(out / "versions"), str(model / "config.json")]
+    with pytest.raises(ReproError, match="Read-only file system"):
+        run_in_image("cProfile", ["-o", "/dev/null", *arguments], read=[code, model], write=[out])
+    assert "halfway" in capfd.readouterr().err
+    found = json.loads((out / "versions").read_text())
+    assert found == {name: version(name) for name in found}
+
+
+def test_no_container_outlives_a_killed_run(standin, docker_client, tmp_path):
+    program = (
+        "import pathlib, sys, time\n"
+        "from repro.serving import container, image, job, launcher\n"
+        "client = launcher.docker_client()\n"
+        "task = job.Task(['sh', '-c', 'trap \"\" TERM; echo up; sleep 600'], pathlib.Path(sys.argv[1]))\n"
+        "held = container.ContainerJob(client, image.build_image(client, 'serve'), task)\n"
+        "time.sleep(600)\n"
+    )
+    with subprocess.Popen([sys.executable, "-c", program, tmp_path]) as run:
+        try:
+            wait_until(lambda: (tmp_path / "log").exists() and (tmp_path / "log").read_text())
+            assert len(containers(docker_client, f"{tmp_path}/log")) == 1
+        finally:
+            os.kill(run.pid, signal.SIGKILL)
+    wait_until(lambda: not containers(docker_client, f"{tmp_path}/log"))
