@@ -9,6 +9,7 @@ a stopped run resumes. Delete FILE after a change to the judge.
 import argparse
 import hashlib
 import json
+import random
 from collections import Counter
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -20,7 +21,7 @@ from benchmarks.judge_data import codeforces, recorded
 from repro.console import progress
 from repro.grading.code.extract import extract_program
 from repro.grading.code.judge import CodeJudge
-from repro.grading.grade import Grading
+from repro.grading.grade import GRADINGS, Grading
 from repro.problems.problem import Problem
 
 TOO_SLOW_FOR_CPYTHON = {"1709F", "1763E", "1542E2"}
@@ -83,11 +84,14 @@ def main() -> None:
     parser.add_argument("--cache", type=Path, required=True)
     parser.add_argument("--sandbox", choices=["docker", "local"])
     parser.add_argument("--jobs", type=int)
+    parser.add_argument("--sample", type=int, help="compare only so many of the authors' verdicts")
     options = parser.parse_args()
 
     problems = codeforces(options.data)
     references, samples = recorded(options.data, "reference_verdicts"), recorded(options.data, "samples")
     uncued = [sample for sample in samples if sample["cue"] is None]
+    random.Random(0).shuffle(samples)
+    samples = samples[: options.sample]
     humans = [
         {"problem_id": problem.id, "response": solution}
         for problem in problems.values()
@@ -96,6 +100,7 @@ def main() -> None:
     ]
     with CodeJudge(options.sandbox, options.jobs) as judge:
         verdicts = Verdicts(judge, problems, options.cache)
+        default, authors = (verdicts.of(f"Uncued, {grading}", uncued, grading) for grading in GRADINGS)
         print("| Compared with | Same | Our verdict where not |\n|---|--:|---|")
         for title, replies, grading, expected in (
             ("A `python3` process a test", references, "default", [row["expected"] for row in references]),
@@ -103,7 +108,7 @@ def main() -> None:
             ("The authors' verdicts", samples, "authors", [row["authors_correct"] for row in samples]),
         ):
             agreement(title, verdicts.of(title, replies, grading), expected)
-        pass_at_1(uncued, verdicts.of("Uncued", uncued, "default"), verdicts.of("Uncued", uncued, "authors"))
+        pass_at_1(uncued, default, authors)
 
 
 if __name__ == "__main__":

@@ -27,7 +27,8 @@ class LocalLauncher:
                 stderr=subprocess.DEVNULL,
                 cwd=Path(__file__).parent,
                 env={name: os.environ[name] for name in PASSED_ON if name in os.environ},
-                start_new_session=True,
+                # Ctrl-C reaches the host alone. A new session would also do that, but would escape `nice`.
+                process_group=0,
             )
         output = ours.makefile("rb")
 

@@ -3,7 +3,6 @@
 import os
 import threading
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import Literal, Self
 
@@ -118,8 +117,10 @@ class Sandbox:
         """Stop the runners that wait. Whatever killed one runner may have killed them too."""
         with self._lock:
             idle, self._idle = self._idle, []
-        with ThreadPoolExecutor() as closers:
-            list(closers.map(Session.close, idle))
+        for session in idle:
+            session.hang_up()  # all first, so that they wind down side by side
+        for session in idle:
+            session.close()
 
     def close(self) -> None:
         """Stop every runner. Threads that are using one get a SandboxFailure."""

@@ -98,7 +98,7 @@ class Supervisor:
             stderr=stderr,
             pass_fds=[descriptor for descriptor in (*channels, ruleset) if descriptor >= 0],
             env=ENVIRONMENT | {name: os.environ[name] for name in {"LD_LIBRARY_PATH"} & set(os.environ)},
-            start_new_session=True,
+            process_group=0,
         )
 
     def run(self, program: bytes, stdin: bytes, cpu_seconds: float) -> Outcome:
