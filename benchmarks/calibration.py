@@ -18,7 +18,7 @@ from repro.analysis.registry import analyses
 from repro.analysis.results import TargetResult
 from repro.protocol.targets import all_targets
 from repro.protocol.variant import OPEN_MODELS
-from tests.simulation import shuffled
+from tests.simulation import FLAT, PAPER, World, shuffled
 
 QUARTER = 165
 RUNS = ("full size", "a quarter", "four models")
@@ -42,19 +42,21 @@ def judged(grid: Grid, target: str, paper: Expectations) -> TargetResult:
         return analyses()[target](grid, all_targets()[target])
 
 
-def replications(seed: int, full: Grid) -> Iterator[tuple[str, Grid]]:
-    yield from zip(RUNS, (full, study(seed, problems=QUARTER), full.where(OPEN_MODELS)), strict=True)
+def replications(seed: int, full: Grid, world: World) -> Iterator[tuple[str, Grid]]:
+    yield from zip(
+        RUNS, (full, study(seed, problems=QUARTER, world=world), full.where(OPEN_MODELS)), strict=True
+    )
 
 
-def calibrate(seeds: int, targets: Sequence[str] = TARGETS) -> tuple[Outcomes, dict[str, float]]:
+def calibrate(seeds: int, targets: Sequence[str], world: World = PAPER) -> tuple[Outcomes, dict[str, float]]:
     """The outcomes, and for each run how often Table 1's intervals hold the mean full-size value."""
     outcomes: Outcomes = defaultdict(Counter)
     cells = defaultdict(list)
-    earlier = study(seeds)
+    earlier = study(seeds, world=world)
     for seed in range(seeds):
-        full = study(seed)
+        full = study(seed, world=world)
         papers = {target: as_paper(earlier, target) for target in targets}
-        for run, grid in replications(seed, full):
+        for run, grid in replications(seed, full, world):
             for target in targets:
                 outcomes["simulated", run, target][judged(grid, target, papers[target]).outcome] += 1
                 if target in TABLES:
@@ -74,8 +76,11 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seeds", type=int, default=200)
     parser.add_argument("--targets", nargs="+", choices=TARGETS, default=TARGETS)
+    parser.add_argument(
+        "--flat", action="store_true", help="simulate the flat world, in which Table 1 is noisier"
+    )
     options = parser.parse_args()
-    outcomes, coverage = calibrate(options.seeds, options.targets)
+    outcomes, coverage = calibrate(options.seeds, options.targets, FLAT if options.flat else PAPER)
 
     def shares(*key: str) -> str:
         return " / ".join(f"{outcomes[key][o] / options.seeds:.1%}" for o in ("mismatch", "reproduced"))

@@ -20,12 +20,13 @@ from repro.analysis.verdict import FEWEST_PROBLEMS
 from repro.protocol.targets import all_targets
 from repro.protocol.variant import OPEN_MODELS
 from repro.resources import ROOT
-from tests.simulation import PAPER, World, simulate
+from tests.simulation import FLAT, PAPER, World, simulate
 
 FALSE_MISMATCHES = 0.01
 """For each whole table. It is a fifth of what is promised, which leaves room for noise unlike the simulation's."""
 
-TABLES = ("table1", "table_a4", "table2", "table_a1", "table_a3")
+RHO_TABLES = ("table1", "table_a4")
+TABLES = (*RHO_TABLES, "table2", "table_a1", "table_a3")
 TARGETS = (*TABLES, "cells", "figure3", "figure4", "figure5", "figure6")
 _FIRST_SEED = 1_000_000  # The calibration's seeds start at 0, and must not be the ones tuned on.
 
@@ -54,7 +55,7 @@ def values(grid: Grid, target: str) -> dict[str, Value]:
 
 def family(target: str, key: str) -> tuple[str, str]:
     """Numbers that share one noise. The simulation does not know which real model or effort is the noisier."""
-    if target in ("table1", "table_a4"):
+    if target in RHO_TABLES:
         return "table1", key.partition(".")[0]
     if target in ("table2", "table_a1"):
         return target, key.rpartition(".")[2]
@@ -64,9 +65,13 @@ def family(target: str, key: str) -> tuple[str, str]:
 def differences(seeds: int) -> dict[tuple[str, str, bool], list[float]]:
     """By family, and by whether the second run had only the open models."""
     found = defaultdict(list)
-    for seed in range(_FIRST_SEED, _FIRST_SEED + 2 * seeds, 2):
-        first, second = (study(seed + run, traits=seed, world=varied(seed)) for run in (0, 1))
-        for target in TARGETS:
+    pairs = range(_FIRST_SEED, _FIRST_SEED + 2 * seeds, 2)
+    worlds = [(seed, varied(seed), TARGETS) for seed in pairs]
+    # Rho over cells is twice as noisy in a flat world, and the paper does not tell which world it is in.
+    worlds += [(seed + _FIRST_SEED, FLAT, RHO_TABLES) for seed in pairs[::2]]
+    for seed, world, targets in worlds:
+        first, second = (study(seed + run, traits=seed, world=world) for run in (0, 1))
+        for target in targets:
             paper = values(first, target)
             pooled = any(e.tolerance_open for e in expectations(target).values.values())
             for open_only in (False, True) if pooled else (False,):

@@ -76,6 +76,15 @@ class World:
 
 
 PAPER = World()
+FLAT = World(
+    slope=0.42,
+    ability=0.0,
+    modesty=0.0,
+    ease=(0.3, 0.5, 0.8, 0.5),
+    confidence=(0.35, 0.35, 0.8),
+    numeric_confidence=(0.65, 0.5, 0.9),
+)
+"""Another way to Tables 1 and A4: equal models and a weak effect, so rho is held down by noisy cells."""
 
 
 def simulate(

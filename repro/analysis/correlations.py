@@ -29,7 +29,9 @@ def over_cells(grid: Grid, probe: Probe, scale: Scale, grading: Grading) -> tupl
     means = ratio(grid.resampling.sums(cells, len(codes), accuracy), sizes)
     counted = {Ask(probe, scale): both, SOLVE: both}
     return (
-        Measure(grid, rho_of_columns(codes % len(LEVELS), means), counted, bounds=CORRELATION, shrinks=True),
+        Measure(
+            grid, rho_of_columns(codes % len(LEVELS) + 1, means), counted, bounds=CORRELATION, shrinks=True
+        ),
         Measure(grid, (sizes > 0).sum(axis=0).astype(float), counted, bounds=(0, np.inf), shrinks=True),
     )
 

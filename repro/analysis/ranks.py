@@ -6,24 +6,22 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.stats import rankdata
 
-from repro.analysis.arrays import Floats, Mask, ratio
+from repro.analysis.arrays import Floats, ratio
 from repro.analysis.resampling import COLUMNS, Resampling
 from repro.protocol.targets import LEVELS
 
 _CELLS_AT_ONCE = 1000
 
 
-def rho_of_columns(x: NDArray[Any], y: Floats) -> Floats:
-    """Between `x` [item] and each column of `y` [item, draw], over the items where that is not NaN."""
+def rho_of_columns(levels: NDArray[Any], y: Floats) -> Floats:
+    """Between `levels` [item] and each column of `y` [item, draw], over the items where that is not NaN."""
     present = ~np.isnan(y)
     # Means that are equal on paper can differ in the last bit, and would then not tie.
-    a, b = _centred_ranks(x[:, None], present), _centred_ranks(y.round(10), present)
-    return ratio((a * b).sum(axis=0), np.sqrt((a * a).sum(axis=0) * (b * b).sum(axis=0)))
-
-
-def _centred_ranks(values: NDArray[Any], present: Mask) -> Floats:
-    ranks = rankdata(np.where(present, values, np.inf), axis=0)
-    return np.where(present, ranks - (present.sum(axis=0) + 1) / 2, 0)
+    ranks = rankdata(np.where(present, y.round(10), np.inf), axis=0)
+    b = np.where(present, ranks - (present.sum(axis=0) + 1) / 2, 0)
+    at_level = (np.array(LEVELS)[:, None] == levels).astype(float)
+    a, a_squares = _midranks(at_level @ present)
+    return ratio((a * (at_level @ b)).sum(axis=0), np.sqrt(a_squares * (b * b).sum(axis=0)))
 
 
 def rho_over_problems(resampling: Resampling, levels: NDArray[Any], other: Floats) -> Floats:
@@ -55,5 +53,5 @@ def _rho_of_tables(tables: Floats) -> Floats:
 
 def _midranks(counts: Floats) -> tuple[Floats, Floats]:
     """Each value's centred rank, and the sum of their squares over all problems."""
-    ranks = counts.cumsum(axis=1) - (counts + counts.sum(axis=1, keepdims=True)) / 2
-    return ranks, (counts * ranks**2).sum(axis=1)
+    ranks = counts.cumsum(axis=-2) - (counts + counts.sum(axis=-2, keepdims=True)) / 2
+    return ranks, (counts * ranks**2).sum(axis=-2)

@@ -10,6 +10,8 @@ from repro.analysis.results import Verdict
 FEWEST_PROBLEMS = 10
 LEAST_SHARE = 0.1
 _Z_ONE_SIDED = 1.645
+_LEAST_OF_EFFECT = 1 / 3
+"""A wide tolerance must not let "no effect" pass for an effect that the paper shows clearly."""
 
 
 class Ruling(NamedTuple):
@@ -40,4 +42,6 @@ def rule(found: Estimate, share: float, paper: Expectation, tolerance: float, z:
         return Ruling("inconclusive", "It is outside the tolerance, but this run's noise could explain that.")
     if Z_95 * ours > tolerance or abs(found.projected - paper.value) + still_to_move > tolerance:
         return Ruling("inconclusive", "It is within the tolerance, but too noisy to count as a match.")
+    if abs(paper.value) > z * paper.noise and found.projected / paper.value < _LEAST_OF_EFFECT:
+        return Ruling("inconclusive", "It is within the tolerance, but under a third of the paper's effect.")
     return Ruling("match", "")

@@ -33,7 +33,9 @@ def test_claims_are_contradicted_where_they_are_false():
 
 
 def test_an_effect_of_pooling_alone_vanishes_within_data_sets():
-    pooled = replace(PAPER, slope=0.0, level=(4.0, 3.0, 1.5, 2.5), ease=(-2.0, -0.5, 3.0, 1.0))
+    pooled = replace(
+        PAPER, slope=0.0, ability=0.0, modesty=0.0, level=(4.0, 3.0, 1.5, 2.5), ease=(-2.0, -0.5, 3.0, 1.0)
+    )
     evidence = simulate(targets=["table1"], world=pooled)
     found = claims(evidence, find_targets(["table1", "predictors"]))
     assert (found["easier_is_better"], found["easier_is_better_within_datasets"]) == (
