@@ -26,11 +26,13 @@ class Meter:
         self._started = self._logged = time.monotonic()
 
     def advance(self, steps: int = 1) -> None:
-        self._done += steps
         now = time.monotonic()
+        if not self._done:  # loading a model says nothing of the pace
+            self._started = self._logged = now
+        self._done += steps
         if stderr.is_terminal:
             self._bar.update(self._task, completed=self._done)
-        elif self._done and now - self._logged >= LOG_LINE_SECONDS:
+        elif now - self._logged >= LOG_LINE_SECONDS:
             self._logged = now
             left = timedelta(seconds=round((now - self._started) * (self._total - self._done) / self._done))
             say(f"{self._title}: {self._done:,} of {self._total:,}, about {left} left")

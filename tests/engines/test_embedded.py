@@ -20,6 +20,12 @@ def folder(tmp_path_factory):
     return save_tiny_model(tmp_path_factory.mktemp("tiny"))
 
 
+@pytest.fixture(autouse=True)
+def on_the_cpu(monkeypatch):
+    """Tokens can be compared exactly only in float32."""
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+
+
 def complete(calls, together=True):
     async def run(backend):
         if together:

@@ -92,9 +92,13 @@ def packed_attention(
     step: Step,
     scaling: float | None = None,
     sliding_window: int | None = None,
+    softcap: float | None = None,
+    s_aux: torch.Tensor | None = None,
     **unused: Any,
 ) -> tuple[torch.Tensor, None]:
     """transformers' attention signature. Inputs are shaped (1, head, token, channel)."""
+    if softcap or s_aux is not None:
+        raise ValueError("capped scores and attention sinks are not implemented")
     cache = step.cache[module.layer_idx]
     cache[step.new_slots] = torch.stack([key[0], value[0]]).permute(2, 0, 1, 3)
     _, heads, _, channels = query.shape

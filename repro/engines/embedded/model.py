@@ -78,9 +78,10 @@ class PackedModel:
 
 def _load(variant: Variant, dtype: torch.dtype) -> Any:
     logging.disable_progress_bar()
+    # `use_kernels` would fetch code from the hub and run it.
     with loading(variant.source):
         model = AutoModelForCausalLM.from_pretrained(
-            variant.source, revision=hub_revision(variant), dtype=dtype
+            variant.source, revision=hub_revision(variant), dtype=dtype, use_kernels=False
         )
     if not variant.adapter:
         return model
