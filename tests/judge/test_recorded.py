@@ -49,7 +49,10 @@ def test_a_stored_answer_without_its_last_token_fails(problems, id_):
 
 
 def test_a_sample_of_the_reference_verdicts_agrees(problems, real_data):
-    rows = random.Random(0).sample(recorded(real_data, "reference_verdicts"), 12)
+    easier = sorted(problems, key=lambda id_: problems[id_].rating)[:15]  # whose programs end quickly
+    rows = [row for row in recorded(real_data, "reference_verdicts") if row["problem_id"] in easier]
+    rows = random.Random(0).sample(rows, 30)
+    assert {row["expected"] for row in rows} == {True, False}
     with CodeJudge("local") as judge:
         for row in rows:
             assert judge.grade(problems[row["problem_id"]], row["response"]).correct == row["expected"], row[

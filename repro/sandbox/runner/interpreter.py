@@ -13,6 +13,7 @@ from _frozen_importlib_external import spec_from_file_location
 from types import CodeType, ModuleType
 
 FILE_NAME = "program.py"
+STDOUT = sys.stdout
 
 BROKEN = 70
 """A holder's exit status when the fault is the sandbox's. No program has run yet that could choose it."""
@@ -61,7 +62,7 @@ def rehearse() -> None:
     """Do what most tests do, so that the interpreter's caches are filled before the fork and not after it."""
     for _ in range(10):
         with open(os.devnull) as stdin, open(os.devnull, "w") as stdout:  # noqa: PTH123
-            data = stdin.buffer.read().decode() + stdin.readline() + stdin.read() + "1 2"
+            data = str(stdin.buffer.read()) + stdin.readline() + stdin.read() + "1 2"
             numbers = sorted(map(int, data.strip().split()), key=None)
             numbers.append(min(numbers) + max(numbers) + sum(numbers))
             print(" ".join(map(str, numbers)), file=stdout, flush=True)
@@ -108,7 +109,7 @@ class Program:
             if stop.code is not None and (type(stop.code) is not int or stop.code):
                 raise
         if not (self._needs_shutdown or _shutdown_matters()):
-            sys.stdout.flush()
+            STDOUT.flush()
             os._exit(0)
         gc.unfreeze()  # else the program's globals, made before the fork, would never be collected
 
@@ -118,8 +119,8 @@ def _shutdown_matters() -> bool:
     return bool(
         _thread._count()
         or atexit._ncallbacks()
-        or sys.stdout is not sys.__stdout__
-        or sys.stdout.closed
+        or sys.stdout is not STDOUT
+        or STDOUT.closed
         or _any_finalizer(gc.get_objects())  # only the objects made since the fork
     )
 
