@@ -9,6 +9,8 @@ from repro.errors import ReproError
 TOPIC = "wallet"
 DIRECT = "direct"
 """The account of all single requests. Each batch job has an account of its own, under its name."""
+PICK_UP_SECONDS = 2
+"""The time that another model's engine gets to pick up jobs from before, which may be what ties up the cap."""
 
 
 @dataclass
@@ -32,11 +34,14 @@ class Wallet:
     """A request's worst case is on disk before it is sent, so not even a kill takes a run past its cap."""
 
     def __init__(self, journal: Journal, max_dollars: float | None) -> None:
+        if max_dollars is not None and not max_dollars >= 0:
+            raise ReproError(f"--max-dollars takes an amount of 0 or more, not {max_dollars}.")
         self._journal = journal
         self._cap = max_dollars
         self._accounts = _accounts(journal)
         self._awaited = 0
         """Holds that this process will settle. Only they can give money back."""
+        self._left_running = any(a.unconfirmed for name, a in self._accounts.items() if name != DIRECT)
         self._settled = asyncio.Event()
         self._turn = asyncio.Lock()
 
@@ -46,10 +51,14 @@ class Wallet:
             return float("inf")
         async with self._turn:
             while (left := self._cap - sum(self._totals())) < least:
-                if not self._awaited:
+                if self._awaited:
+                    self._settled.clear()
+                    await self._settled.wait()
+                elif self._left_running:
+                    self._left_running = False
+                    await asyncio.sleep(PICK_UP_SECONDS)
+                else:
                     raise ReproError(self._at_cap(least))
-                self._settled.clear()
-                await self._settled.wait()
             return left
 
     def hold(self, name: str, worst: float) -> None:

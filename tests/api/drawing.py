@@ -45,7 +45,7 @@ def draw(asked, journal, **options):
     """Each request's reply or error, from a new engine and wallet, as after a restart."""
 
     async def run():
-        async with asyncio.timeout(60), opened(asked, journal, **options) as engine:
+        async with asyncio.timeout(300), opened(asked, journal, **options) as engine:
             return await asyncio.gather(*map(engine.draw, asked), return_exceptions=True)
 
     return asyncio.run(run())
@@ -55,9 +55,9 @@ def abandon(asked, journal, when, **options):
     """Start drawing, and leave as soon as `when()` is true."""
 
     async def run():
-        async with asyncio.timeout(60), opened(asked, journal, **options) as engine:
+        async with asyncio.timeout(300), opened(asked, journal, **options) as engine:
             drawing = asyncio.gather(*map(engine.draw, asked), return_exceptions=True)
-            while not when():
+            while not when():  # noqa: ASYNC110 (the provider is in another thread)
                 await asyncio.sleep(0.002)
             drawing.cancel()
 

@@ -6,7 +6,7 @@ from collections import Counter
 import pytest
 
 from repro.cost.wallet import spent, unconfirmed
-from repro.engines.api import batch, opening
+from repro.engines.api import opening, outbox
 from repro.engines.api.rehearsal.script import Play
 from repro.engines.base import Reply, SampleError
 from repro.errors import ReproError
@@ -25,7 +25,7 @@ def creating(request):
 
 
 def test_results_reach_their_own_requests_at_half_price(provider, journal, monkeypatch):
-    monkeypatch.setattr(batch, "JOB_REQUESTS", 4)
+    monkeypatch.setattr(outbox, "JOB_REQUESTS", 4)
     asked = requests(low(provider), 11)
     single, *batched = replies = draw(asked, journal, batch=True)
     assert_paid_once_each(provider, asked, replies)
@@ -42,7 +42,7 @@ def test_large_runs_are_batched_by_default(openai, journal, monkeypatch, count, 
 
 
 def test_a_job_stays_within_the_size_limit(gemini, journal, monkeypatch):
-    monkeypatch.setattr(batch, "JOB_BYTES", 600)
+    monkeypatch.setattr(outbox, "JOB_BYTES", 600)
     draw(requests(low(gemini), 7), journal, batch=True)
     assert [len(job["results"]) for job in gemini.stage.jobs.values()] == [2, 2, 2]
 
@@ -156,3 +156,16 @@ def test_a_job_that_the_provider_does_not_know_stops_the_run_once(provider, jour
     provider.stage.jobs.clear()
     assert "another account" in str(draw(asked[1:], journal, batch=False)[0]) and len(provider.billed) == 3
     assert all(isinstance(reply, Reply) for reply in draw(asked[1:], journal, batch=False))
+
+
+def test_a_finished_job_without_results_is_not_paid_for_again(gemini, journal):
+    gemini.answer(200, {"name": "batches/job0", "metadata": {"state": "BATCH_STATE_SUCCEEDED"}}, path="job0")
+    asked = requests(low(gemini), 3)
+    assert "gives no results" in str(draw(asked, journal, batch=True)[-1])
+    assert_paid_once_each(gemini, asked[1:], draw(asked[1:], journal, batch=True))
+
+
+def test_an_item_that_is_called_invalid_is_tried_singly(openai, journal):
+    openai.plays = [Play("first", 0, 1, 1), Play(status=400)]
+    assert isinstance(draw(requests(low(openai), 2), journal, batch=True)[1], Reply)
+    assert [call.batch for call in openai.billed] == [False, False]

@@ -42,9 +42,9 @@ def test_a_named_endpoint_gets_its_own_key_and_nothing_of_the_providers(provider
 
 
 def test_a_redirect_is_not_followed_with_the_key(provider, journal):
-    provider.answer(307, {}, headers={"Location": f"{provider.url}/elsewhere"})
+    provider.answer(307, {}, headers={"Location": f"{provider.url}/elsewhere"}, times=2)
     [result] = draw(requests(low(provider)), journal)
-    assert not isinstance(result, Reply) and len(provider.seen) == 1
+    assert "HTTP 307" in str(result) and not any("elsewhere" in path for path, _, _ in provider.seen)
 
 
 def test_a_rehearsal_ignores_the_users_keys_and_addresses(provider, journal, monkeypatch):

@@ -47,11 +47,11 @@ def test_the_table_shows_whole_numbers_and_its_assumptions(plan):
 
 
 def test_fine_tuning_counts_training_and_explanations_and_shared_weights_once(plan):
-    made = plan("figure_a2 --profile open")
+    made = plan("figure_a2 --profile paper")
     *trained, explainer = made["finetuning"]
     assert made["samples"] == 0 and explainer["samples"] == 66 and made["dollars"] == explainer["dollars"] > 0
     assert all(line["gpu_hours"] > 2 * line["generated_tokens"] / 300 / 3600 for line in trained)
-    both = plan("table1 figure_a2 --profile open")
+    both = plan("table1 figure_a2 --profile paper")
     assert both["disk_bytes"] < sum(line["disk_bytes"] for line in both["models"] + both["finetuning"]) - 16e9
 
 

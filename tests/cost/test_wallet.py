@@ -36,12 +36,25 @@ def test_no_order_of_requests_or_restarts_passes_the_cap(cap, invocations):
     assert spent(journal) == pytest.approx(sum(known))
 
 
-def test_a_job_held_again_after_a_restart_counts_once():
+def test_a_job_held_again_after_a_restart_counts_once(monkeypatch):
+    monkeypatch.setattr("repro.cost.wallet.PICK_UP_SECONDS", 0.01)
     journal = Notes()
     Wallet(journal, 10).hold("job", 8)
     wallet = Wallet(journal, 10)
     with pytest.raises(ReproError, match=r"up to \$8.00"):
         asyncio.run(wallet.room(3))
-    wallet.hold("job", 8)
-    wallet.settle("job", 8, 1.5)
-    assert (spent(journal), unconfirmed(journal), asyncio.run(wallet.room(3))) == (1.5, 0, 8.5)
+
+    async def pick_up_late(wallet):
+        room = asyncio.create_task(wallet.room(3))
+        await asyncio.sleep(0)
+        wallet.hold("job", 8)
+        wallet.settle("job", 8, 1.5)
+        return await room
+
+    assert asyncio.run(pick_up_late(Wallet(journal, 10))) == 8.5
+    assert (spent(journal), unconfirmed(journal)) == (1.5, 0)
+
+
+def test_a_cap_that_is_no_number_is_refused():
+    with pytest.raises(ReproError, match="--max-dollars"):
+        Wallet(Notes(), float("nan"))

@@ -56,7 +56,7 @@ class Access:
 
     def redact(self, text: str) -> str:
         """A server's words, fit for a log: one short line, without the key or a masked echo of its ends."""
-        if self.key:
+        if len(self.key) >= 8:  # a shorter one is a placeholder, and could be part of any word
             text = text.replace(self.key, "[key]")
         text = re.sub(r"[\w-]+\*{3,}[\w-]+", "[key]", text)
         return " ".join("".join(c if c.isprintable() else " " for c in text).split())[:400].rstrip(".")

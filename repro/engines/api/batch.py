@@ -1,79 +1,39 @@
 """Samples through a Batch API: a draw joins the next job, or the recorded job that already holds it."""
 
 import asyncio
-from collections import deque
-from dataclasses import dataclass
-from itertools import count
 
-from repro.console import say
-from repro.engines.api.account import RESUME, Account, worst_case
+from repro.engines.api.account import RESUME, Account
 from repro.engines.api.direct import DirectEngine
 from repro.engines.api.jobs import Job, Jobs
-from repro.engines.api.provider import Fault, JobStatus, prompt_bound
-from repro.engines.api.waiting import pause
+from repro.engines.api.outbox import CONCURRENCY, Outbox
+from repro.engines.api.provider import Fault, JobStatus
 from repro.engines.base import Engine, Reply, Request, SampleError
 from repro.errors import ReproError
 from repro.protocol.variant import Variant
-
-CONCURRENCY = 200_000
-JOB_REQUESTS = 2_000
-JOB_BYTES = 6_000_000
-"""Of prompt text. Escaped as JSON it stays under the 20 MB that Gemini takes inline."""
-QUIET_SECONDS = 0.5
-"""Draws come in bursts. A job leaves when none has come for this long."""
-
-
-@dataclass
-class Waiting:
-    request: Request
-    job: asyncio.Future[Job]
 
 
 class BatchEngine(Engine):
     def __init__(self, jobs: Jobs, direct: DirectEngine, account: Account, send_jobs: bool) -> None:
         """Without `send_jobs` it only collects the jobs on record, and other draws go singly."""
-        self._jobs, self._direct, self._account, self._send_jobs = jobs, direct, account, send_jobs
-        recorded = jobs.recorded()
-        self._numbers = count(len(recorded))
-        self._earlier = {key: job for job in recorded for key in job.keys}
-        self._ends: dict[str, asyncio.Task[JobStatus]] = {}
-        self._queue: deque[Waiting] = deque()
-        self._sender: asyncio.Task[None] | None = None
-        self._running: dict[str, int] = {}
-        """How many requests each unfinished job holds."""
-        self._most_running = CONCURRENCY
-        """Lowered when the provider's queue turns out to be shorter."""
+        self._direct, self._account, self._send_jobs, self._price = direct, account, send_jobs, jobs.price
+        self._outbox = Outbox(jobs, account)
+        self._earlier = {key: job for job in self._outbox.recorded for key in job.keys}
         self._proven: set[Variant] = set()
         self._proving: dict[Variant, asyncio.Lock] = {}
         self._stopped: ReproError | None = None
-        for job in recorded:
-            if not job.settled:
-                self._follow(job, None)
-        if self._running:
-            say(f"{account.variant.model}: picking up {len(self._running)} batch job(s) from before.")
-        self.concurrency = CONCURRENCY if send_jobs or self._running else direct.concurrency
+        self.concurrency = CONCURRENCY if send_jobs or self._outbox.running else direct.concurrency
         self.detached = send_jobs
 
     async def draw(self, request: Request) -> Reply:
         try:
             return await self._draw(request)
         except ReproError as error:
-            self._stop(error)
+            self._stopped = self._stopped or error
+            self._outbox.fail_waiting(error)
             raise
 
     async def close(self) -> None:
-        """Jobs that are still running stay on record."""
-        if self._sender:
-            self._sender.cancel()
-        await asyncio.sleep(0)  # a job's task has to have started, or it never tells the wallet that it ends
-        tasks = self._ends.values()
-        for task in tasks:
-            task.cancel()
-        await asyncio.gather(*tasks, return_exceptions=True)
-        if self._running:
-            say(
-                f"{self._account.variant.model}: batch jobs are still running. The same command collects them."
-            )
+        await self._outbox.close()
 
     async def _draw(self, request: Request) -> Reply:
         if (job := self._earlier.pop(request.key, None)) and (reply := await self._collect(job, request)):
@@ -88,13 +48,17 @@ class BatchEngine(Engine):
         if not self._send_jobs:
             return await self._direct.draw(request)
         while True:
-            status = await self._end_of(await self._join(request))
+            self._raise_if_stopped()
+            status = await self._outbox.end_of(await self._outbox.join(request))
+            result = status.results.get(request.key)
+            if isinstance(result, Fault) and result.trouble == "invalid":
+                return await self._direct.draw(request)  # which tells a bad prompt from a bad setting
             if status.state != "queue_full":
                 return self._reply(request, status)
 
     async def _collect(self, job: Job, request: Request) -> Reply | None:
         """The sample from an earlier process's job, or None if it has to be drawn again."""
-        status = await self._end_of(job)
+        status = await self._outbox.end_of(job)
         try:
             return self._reply(request, status)
         except (SampleError, ReproError):
@@ -104,7 +68,7 @@ class BatchEngine(Engine):
     def _reply(self, request: Request, status: JobStatus) -> Reply:
         result = status.results.pop(request.key, None)
         if result is not None and not isinstance(result, Fault):
-            return self._account.reply(request, result, self._jobs.price)
+            return self._account.reply(request, result, self._price)
         if status.state in ("cancelled", "failed"):
             cause = (
                 f"failed ({status.reason or 'no reason given'})"
@@ -115,93 +79,6 @@ class BatchEngine(Engine):
         if result is None or result.trouble == "throttled":
             raise SampleError(f"its batch job ended ({status.state}) without a result for it")
         raise self._account.error(result)
-
-    async def _end_of(self, job: Job) -> JobStatus:
-        if job.name not in self._ends:
-            self._follow(job, None)
-        return await asyncio.shield(self._ends[job.name])
-
-    async def _join(self, request: Request) -> Job:
-        self._raise_if_stopped()
-        waiting = Waiting(request, asyncio.get_running_loop().create_future())
-        self._queue.append(waiting)
-        if self._sender is None or self._sender.done():
-            self._sender = asyncio.create_task(self._send_queue())
-        return await waiting.job
-
-    async def _send_queue(self) -> None:
-        try:
-            while self._queue:
-                seen = 0
-                while seen < len(self._queue) < JOB_REQUESTS:
-                    seen = len(self._queue)
-                    await pause(QUIET_SECONDS)
-                while (places := self._most_running - sum(self._running.values())) <= 0:
-                    await asyncio.wait(
-                        [self._ends[name] for name in self._running], return_when="FIRST_COMPLETED"
-                    )
-                if self._queue:
-                    room = await self._account.wallet.room(
-                        worst_case(self._queue[0].request, self._jobs.price)
-                    )
-                    self._send(min(places, JOB_REQUESTS), room)
-                    await asyncio.sleep(0)
-        except Exception as error:
-            self._fail_queue(error)
-
-    def _send(self, places: int, room: float) -> None:
-        """Make a job of as many waiting requests as the limits and the wallet allow."""
-        taken: list[Waiting] = []
-        worst, size = 0.0, 0
-        for waiting in self._queue:
-            dollars, length = worst_case(waiting.request, self._jobs.price), prompt_bound(waiting.request)
-            if taken and (len(taken) == places or worst + dollars > room or size + length > JOB_BYTES):
-                break
-            taken.append(waiting)
-            worst, size = worst + dollars, size + length
-        requests = [waiting.request for waiting in taken if not waiting.job.cancelled()]
-        if requests:
-            job = self._jobs.begin(next(self._numbers), requests, worst)
-            self._follow(job, requests)
-            bound = ", all that the cap has room for at their worst case" if worst + dollars > room else ""
-            say(f"{self._account.variant.model}: sending a batch job of {len(requests):,} requests{bound}.")
-        for waiting in taken:
-            if not self._queue.popleft().job.cancelled():
-                waiting.job.set_result(job)
-
-    def _follow(self, job: Job, requests: list[Request] | None) -> None:
-        if not job.settled:
-            self._account.wallet.hold(job.name, job.worst)
-            self._running[job.name] = len(job.keys)
-        self._ends[job.name] = asyncio.create_task(self._watch(job, requests))
-
-    async def _watch(self, job: Job, requests: list[Request] | None) -> JobStatus:
-        try:
-            status = await self._jobs.follow(job, requests)
-        except Exception:
-            self._running.pop(job.name, None)
-            raise
-        self._running.pop(job.name, None)
-        if status.state == "queue_full" and requests:
-            others = sum(self._running.values())
-            if not others and len(requests) == 1:
-                raise ReproError(
-                    f"{self._account.variant.model}: the account's batch queue has no room. Wait for its other "
-                    "jobs, or use --no-batch, at twice the price."
-                )
-            self._most_running = min(self._most_running, max(others, len(requests) // 2))
-        elif status.state == "done":
-            self._most_running += len(job.keys) // 4 + 1  # a refusal costs nothing, so try for more again
-        return status
-
-    def _stop(self, error: ReproError) -> None:
-        self._stopped = self._stopped or error
-        self._fail_queue(error)
-
-    def _fail_queue(self, error: Exception) -> None:
-        while self._queue:
-            if not (job := self._queue.popleft().job).done():
-                job.set_exception(error)
 
     def _raise_if_stopped(self) -> None:
         if self._stopped:

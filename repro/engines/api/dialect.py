@@ -19,7 +19,7 @@ from repro.protocol.variant import Variant
 HARD = "How many ordered triples of positive integers have a product of 720720 and a sum that 7 divides?"
 """Any model that can think, thinks about this for longer than the probes allow."""
 PICK = "Choose a word between 'red' and 'blue'."
-PROBE_BUDGET, PROBE_TOKENS = 32, 256
+PROBE_BUDGET, PROBE_TOKENS = 16, 128
 BUDGET_CONTROLS: tuple[Control, ...] = ("template", "reasoning", "switch")
 OFF_CONTROLS: tuple[Control, ...] = (*BUDGET_CONTROLS, "effort", "nothing")
 
@@ -49,7 +49,7 @@ class Prober:
     async def _without_thinking(self, dialect: Dialect, variant: Variant) -> Dialect:
         for control in OFF_CONTROLS:
             trial = replace(dialect, no_thinking=control)
-            outcome = await self._ask(trial, _short(variant, 0, PROBE_TOKENS), HARD)
+            outcome = await self._ask(trial, _short(variant, 0, 32), HARD)
             if outcome and not outcome.thinking_tokens and outcome.finish == "length":
                 outcome = await self._whole_reply(trial, variant)
             if outcome and not outcome.thinking_tokens:

@@ -1,14 +1,16 @@
 """One request a sample, each through the wallet."""
 
 import asyncio
+import dataclasses
 
 from repro.cost.prices import price_of
 from repro.cost.wallet import DIRECT
 from repro.engines.api.account import Account, cost, worst_case
 from repro.engines.api.provider import Fault, Outcome, Provider
 from repro.engines.api.waiting import ATTEMPTS, back_off
-from repro.engines.base import Engine, Reply, Request
+from repro.engines.base import Engine, Reply, Request, SampleError
 from repro.errors import ReproError
+from repro.problems.problem import Message
 
 CONCURRENCY = 32
 FAILURES_IN_A_ROW = 40
@@ -36,9 +38,19 @@ class DirectEngine(Engine):
         try:
             return await self.send(request)
         except Fault as fault:
+            if fault.trouble == "invalid" and await self._takes_settings(request):
+                raise SampleError(str(fault), retry=False) from None
             self._failures += fault.trouble != "rejected"
             down = self._failures >= FAILURES_IN_A_ROW
             raise (self._account.stop(fault) if down else self._account.error(fault)) from None
+
+    async def _takes_settings(self, request: Request) -> bool:
+        """Whether the same request passes with a plain prompt. If so, one prompt is at fault and the run goes on."""
+        try:
+            await self.send(dataclasses.replace(request, messages=(Message("user", "Say hello."),)))
+        except Fault:
+            return False
+        return True
 
     async def send(self, request: Request) -> Outcome:
         """The provider's reply, after waiting out the faults that pass. Raises Fault."""

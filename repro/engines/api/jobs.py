@@ -122,6 +122,11 @@ class Jobs:
     def _cost(self, job: Job, status: JobStatus) -> float:
         """A result that can't be read was billed all the same, and counts at its share of the worst case."""
         results = status.results.values()
+        if status.state == "done" and not results:
+            raise ReproError(
+                f"The batch job {job.id} has finished, but {self._account.access.host} gives no results for it. "
+                "It stays on record. Look it up with the provider, and run the same command again."
+            )
         unread = sum(isinstance(result, Fault) and result.trouble == "lost" for result in results)
         read = sum(cost(result, self.price) for result in results if isinstance(result, Outcome))
         return read + job.worst * unread / len(job.keys)

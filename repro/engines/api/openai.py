@@ -78,7 +78,7 @@ class OpenAIProvider:
             job = await self._client.batches.retrieve(job_id)
             if job.status not in ENDED:
                 return JobStatus("running")
-            results = {}
+            results: dict[str, Outcome | Fault] = {}
             for file_id in filter(None, (job.error_file_id, job.output_file_id)):
                 content = (await self._client.files.content(file_id)).content
                 lines = (orjson.loads(line) for line in content.splitlines() if line.strip())
