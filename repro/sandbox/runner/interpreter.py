@@ -62,7 +62,8 @@ def rehearse() -> None:
     """Do what most tests do, so that the interpreter's caches are filled before the fork and not after it."""
     for _ in range(10):
         with open(os.devnull) as stdin, open(os.devnull, "w") as stdout:  # noqa: PTH123
-            data = str(stdin.buffer.read()) + stdin.readline() + stdin.read() + "1 2"
+            stdin.buffer.read()
+            data = stdin.readline() + stdin.read() + "1 2"
             numbers = sorted(map(int, data.strip().split()), key=None)
             numbers.append(min(numbers) + max(numbers) + sum(numbers))
             print(" ".join(map(str, numbers)), file=stdout, flush=True)
