@@ -14,6 +14,7 @@ HOLDING_THE_PROGRAM = {
     "bare, under a heading": f"**Solution:**\n{PROGRAM}",
     "lone closing fence": f"{PROGRAM}\n```\nDone (at last).",
     "unclosed": f"```python\n{PROGRAM}",
+    "unclosed, then explained": f"```python\n{PROGRAM}\n\n### Explanation\n- **Input Handling**: it is read.",
     "no language": f"```\n{PROGRAM}\n```",
     "unknown language": f"```unknown\n{PROGRAM}\n```",
     "other spelling": f"``` Python3 \n{PROGRAM}\n```",

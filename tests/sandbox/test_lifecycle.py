@@ -126,6 +126,16 @@ def test_a_killed_process_is_a_failure_of_the_sandbox_and_leaves_nothing(victim)
             assert session.run("print(1)", [b""], 10)[0].stdout == b"1\n"
 
 
+def test_a_machine_that_refuses_a_fork_is_a_failure_of_the_sandbox():
+    if os.geteuid() == 0:
+        pytest.skip("root is not bound by the limit on processes")
+    with runner_processes() as current, Sandbox("local", 1) as sandbox, sandbox.session() as session:
+        session.run("print(1)", [b""], 10)
+        current()[-1].rlimit(psutil.RLIMIT_NPROC, (0, 0))
+        with pytest.raises(SandboxFailure, match="fork"):
+            session.run("print(1)", [b""], 10)
+
+
 def test_closing_ends_a_test_in_another_thread(launcher):
     with ThreadPoolExecutor() as threads, Sandbox(launcher, 1) as sandbox, sandbox.session() as session:
         running = threads.submit(session.run, SLEEP, [b""], 600)

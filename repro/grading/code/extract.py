@@ -35,7 +35,7 @@ OTHER_LANGUAGES = {
 READS = re.compile(r"\binput\b|\bstdin\b|\b(open|read)\(\s*0|\bfileinput\b")
 WRITES = re.compile(r"\bprint\b|\bstdout\b|\bwrite(lines)?\(")
 CODE_LINE = re.compile(r"^(import \w|from \w+ import |def \w+\(|print\(|[\w, ]+= *\S.*input\()", re.MULTILINE)
-PROSE_LINE = re.compile(r"\s*$|[#*]*+ ?[A-Z][A-Za-z'’]*+,?( [A-Za-z][^=]*|[:.!*]++\s*)$")
+PROSE_LINE = re.compile(r"\s*$|##+ |(- |\d+\. )?[#*]*+ ?[A-Z][A-Za-z'’]*+,?( [A-Za-z][^=]*|[:.!*]++\s*)$")
 
 SOURCE_NAME = "<reply>"
 warnings.filterwarnings("ignore", module=SOURCE_NAME)
@@ -55,7 +55,8 @@ def extract_program(reply: str) -> str | None:
         return max(reversed(blocks), key=_completeness).code
     if inline := INLINE_BLOCK.findall(text):
         return inline[-1].strip()
-    return _unfenced(FENCE.split(text, maxsplit=1)[0])
+    unfenced = _without_prose(FENCE.split(text, maxsplit=1)[0])
+    return unfenced if _looks_like_code(unfenced) else None
 
 
 def _blocks(text: str) -> Iterator[Block]:
@@ -70,7 +71,7 @@ def _blocks(text: str) -> Iterator[Block]:
 
 
 def _block(opening: re.Match[str], code: str, closed: bool) -> Block:
-    return Block((opening["language"] or "").lower(), _tidy(code), closed)
+    return Block((opening["language"] or "").lower(), _tidy(code) if closed else _without_prose(code), closed)
 
 
 def _tidy(code: str) -> str:
@@ -91,14 +92,12 @@ def _completeness(block: Block) -> tuple[bool, bool, bool]:
     return writes and bool(READS.search(block.code)), writes, block.closed or _parses(block.code)
 
 
-def _unfenced(text: str) -> str | None:
+def _without_prose(text: str) -> str:
     """Sentences before and after the code are dropped, unless the whole is Python as it stands."""
     lines = text.split("\n")
     kept = [number for number, line in enumerate(lines) if not PROSE_LINE.match(line)]
     whole, code = _tidy(text), _tidy("\n".join(lines[kept[0] : kept[-1] + 1])) if kept else ""
-    if code != whole and _parses(whole):
-        code = whole
-    return code if _looks_like_code(code) else None
+    return whole if code != whole and _parses(whole) else code
 
 
 def _looks_like_code(text: str) -> bool:

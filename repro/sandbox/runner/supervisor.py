@@ -10,7 +10,6 @@ import socket
 import subprocess
 import sys
 import time
-from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Self
@@ -130,17 +129,21 @@ class Supervisor:
             raise OSError("no memory is left for the input")
         self._complaints = b""
         os.write(self._control, zygote.FORK)
-        ended = self._await_report(POLL_SECONDS)  # most tests end before the first look
-        pid, breach = self._read(self._births).pid, None
-        if not ended:
-            watch = Watch(pid, cpu_seconds)
-            while not self._await_report(POLL_SECONDS):
-                if not breach and (breach := watch.breach()):
-                    with suppress(ProcessLookupError):
-                        os.kill(pid, signal.SIGKILL)
-        if (report := self._read(self._control)).pid not in (0, pid):
-            raise OSError("the process that held the program was killed")
+        watch, breach = None, None
+        while not self._await_report(POLL_SECONDS):  # most tests end before the first look
+            if not watch and (pid := self._birth(0)):
+                watch = Watch(pid, cpu_seconds)
+            if watch and not breach and (breach := watch.breach()):
+                watch.kill()
+        report = self._read(self._control)
+        # An end is always reported after the birth, but a holder can be ready before it.
+        pid = watch.pid if watch else self._birth(0 if report.pid else LOAD_SECONDS)
+        if not pid or report.pid not in (0, pid):
+            raise OSError(f"the process that held the program stopped: {self._last_complaint() or 'killed'}")
         return report, breach
+
+    def _birth(self, seconds: float) -> int | None:
+        return self._read(self._births).pid if select.select([self._births], [], [], seconds)[0] else None
 
     def _expect_report(self) -> None:
         if not self._await_report(limits.patience(0)):

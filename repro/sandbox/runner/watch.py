@@ -1,6 +1,7 @@
 """Looks in on a running test and says when it has passed a limit."""
 
 import os
+import signal
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -23,7 +24,7 @@ class Watch:
     """Time spent waiting for a busy machine's CPU counts as neither CPU time nor sleep."""
 
     def __init__(self, pid: int, cpu_seconds: float) -> None:
-        self._pid, self._cpu_seconds = pid, cpu_seconds
+        self.pid, self._cpu_seconds = pid, cpu_seconds
         self._started = self._looked = time.monotonic()
         self._asleep = 0.0
 
@@ -46,17 +47,21 @@ class Watch:
             raise TimeoutError("the machine is too busy to give the program its CPU time")
         return None
 
+    def kill(self) -> None:
+        with suppress(ProcessLookupError):
+            os.kill(self.pid, signal.SIGKILL)
+
     def _threads(self) -> list[list[bytes]]:
         """Each thread's line of proc_pid_stat(5), from the state on."""
         threads = []
         with suppress(OSError):
-            for task in list(Path(f"/proc/{self._pid}/task").iterdir())[: 2 * limits.THREADS]:
+            for task in list(Path(f"/proc/{self.pid}/task").iterdir())[: 2 * limits.THREADS]:
                 with suppress(OSError):  # it has just ended
                     threads.append((task / "stat").read_bytes().rpartition(b")")[2].split())
         return threads
 
     def _cpu_used(self) -> float:
-        clock = (~self._pid << 3) | 2  # as clock_getcpuclockid(3) makes it
+        clock = (~self.pid << 3) | 2  # as clock_getcpuclockid(3) makes it
         try:
             return time.clock_gettime(clock)
         except OSError:  # it has just ended
