@@ -32,6 +32,9 @@ class ContainerJob(Job):
         mounts += [_mount(path, read_only=False) for path in (task.folder, *task.write)]
         cards = DeviceRequest(device_ids=[gpu.uuid for gpu in task.gpus], capabilities=[["gpu"]])
         passed_on = {name: os.environ[name] for name in PASSED_ON if name in os.environ}
+        # A run that is killed between making a container and starting it leaves an idle one behind.
+        with suppress(docker.errors.APIError):  # another run is sweeping
+            client.containers.prune({"label": LABEL, "until": "10m"})
         try:
             self._container = client.containers.run(
                 image,

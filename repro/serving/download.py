@@ -1,5 +1,6 @@
 """Weights come to the host's Hugging Face cache, so that no server needs a token or a network."""
 
+import json
 from dataclasses import dataclass
 from fnmatch import fnmatch
 from pathlib import Path
@@ -71,7 +72,13 @@ def cached_weights(source: str, revision: str | None) -> Path | None:
             )
         except LocalEntryNotFoundError:
             return None
-    return Path(found) if any(Path(found).glob("*.safetensors")) else None
+        return Path(found) if _whole(Path(found)) else None
+
+
+def _whole(folder: Path) -> bool:
+    index = folder / "model.safetensors.index.json"
+    parts = json.loads(index.read_bytes())["weight_map"].values() if index.exists() else ["model.safetensors"]
+    return all((folder / name).exists() for name in {"config.json", *parts})
 
 
 def _hub_files(source: str, revision: str | None) -> list[ModelFile]:
@@ -82,4 +89,4 @@ def _hub_files(source: str, revision: str | None) -> list[ModelFile]:
         listed = snapshot_download(
             source, revision=revision, allow_patterns=WANTED, ignore_patterns=UNWANTED, dry_run=True
         )
-    return [ModelFile(file.filename, file.file_size, not file.will_download) for file in listed]
+    return [ModelFile(file.filename, file.file_size or 0, not file.will_download) for file in listed]

@@ -70,7 +70,7 @@ def visible(gpus: list[Gpu], setting: str | None) -> list[Gpu]:
 
 
 def _gpu(index: str, uuid: str, name: str, total: str, free: str, capability: str, driver: str) -> Gpu:
-    memory = (int(_number(value)) * MIB for value in (total, free))
+    memory = int(_number(total)) * MIB, int(_number(free)) * MIB
     return Gpu(int(index), uuid, name, *memory, _number(capability), int(_number(driver.split(".")[0])))
 
 
