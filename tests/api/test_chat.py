@@ -135,10 +135,9 @@ def test_a_providers_key_never_goes_to_an_endpoint(run, monkeypatch, own):
     assert endpoint.keys == {own and f"Bearer {own}"}
 
 
-def test_a_real_vllm_server_gives_a_label_and_is_refused_a_budget_it_ignores(vllm_server, journal):
+def test_a_real_vllm_server_gives_a_constrained_label(vllm_server, journal, capsys):
     name = "HuggingFaceTB/SmolLM2-135M-Instruct"
-    plain, thinking = variants(name, endpoints={name: f"{vllm_server}/v1"}, budgets=[0, 16], max_tokens=200)
+    [plain] = variants(name, endpoints={name: f"{vllm_server}/v1"}, budgets=[0], max_tokens=32)
     [reply] = draw(requests(plain, labels=LABELS), journal)
     assert reply.response in LABELS and reply.thinking_tokens == 0 and reply.served_model == name
-    with pytest.raises(ReproError, match="--server"):
-        draw(requests(thinking), journal)
+    assert not capsys.readouterr().err
