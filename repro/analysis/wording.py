@@ -5,6 +5,7 @@ uses it, and removed when only the uncued thinking does.
 """
 
 import re
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -130,41 +131,40 @@ def _read(grid: Grid, ids: list[int]) -> pd.DataFrame:
 
 
 def _cells(grid: Grid, pairs: pd.DataFrame, term: str, key: str, target: str) -> tuple[Value, ...]:
-    change = (pairs[term] != "").to_numpy(int) - (pairs[f"{term}_before"] != "").to_numpy(int)
+    now, before = (np.array(pairs[column] != "") for column in (term, f"{term}_before"))
     problems = pd.MultiIndex.from_frame(grid.problems[["dataset", "problem_id"]])
     at = problems.get_indexer(pd.MultiIndex.from_frame(pairs[["dataset", "problem_id"]]))
-    counts, nets = (np.bincount(at, weights, len(problems)) for weights in (None, change))
+    counts, nets = (np.bincount(at, weights, len(problems)) for weights in (None, now.astype(int) - before))
     top, bottom = (grid.resampling.sums(np.zeros(len(problems), int), 1, sums)[0] for sums in (nets, counts))
-    net = Measure(
-        grid, 1000 * ratio(top, bottom), {SOLVE: counts[None] > 0}, None, (-1000, 1000), 1000 / len(at)
-    )
+    rate = Measure(grid, 1000 * ratio(top, bottom), {SOLVE: counts[None] > 0}, least_noise=1000 / len(at))
+    net = rate.estimate()
 
-    def value(name: str, among: Mask, *numbers: float) -> Value:
+    def count(name: str, among: Mask) -> Value:
         ids = pairs.loc[among, ["sample_id", "sample_id_before"]].to_numpy().ravel().tolist()
-        amounts = numbers or (float(among.sum()),)
-        return Value(target, f"{key}.{name}", *amounts, problems=len(set(at[among])), rests_on=lambda: ids)  # type: ignore[arg-type]
+        return Value(
+            target, f"{key}.{name}", float(among.sum()), problems=len(set(at[among])), rests_on=ids.copy
+        )
 
-    every = np.ones(len(at), bool)
+    every = count("pairs", np.ones(len(at), bool))
     return (
-        value("pairs", every),
-        value("introduced", change > 0),
-        value("removed", change < 0),
-        value("net", every, *net.estimate()[:3]),
+        every,
+        count("introduced", now & ~before),
+        count("removed", before & ~now),
+        replace(every, key=f"{key}.net", value=net.value, low=net.low, high=net.high),
     )
 
 
 def _changes(pairs: pd.DataFrame) -> pd.DataFrame:
     """Every sentence that was introduced or removed."""
-    parts = [
-        pairs[(pairs[term + side] != "") & (pairs[term + other] == "")].assign(
-            mode=mode,
-            term=term,
-            sentence=lambda p, c=term + side: p[c],
-            sample_id=lambda p, s=side: p["sample_id" + s],
-        )
-        for mode, side, other in (("introduced", "", "_before"), ("removed", "_before", ""))
-        for term in TERMS
-    ]
+    parts = []
+    for mode, side, other in (("introduced", "", "_before"), ("removed", "_before", "")):
+        for term in TERMS:
+            rows = pairs[(pairs[term + side] != "") & (pairs[term + other] == "")]
+            parts.append(
+                rows.assign(
+                    mode=mode, term=term, sentence=rows[term + side], sample_id=rows["sample_id" + side]
+                )
+            )
     changes = pd.concat(parts).sort_values("condition", kind="stable", ignore_index=True)
     return changes[["condition", "mode", "term", *_PLACE, "cue", "sentence", "sample_id"]]
 

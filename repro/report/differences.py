@@ -27,7 +27,7 @@ def marks(facts: Facts) -> tuple[str, ...]:
         "none of the paper's models": not present,
         **{f"{model} substitutes for {original}": True for model, original in facts.substitutes.items()},
         "not the paper's problems": mini or not set(facts.problems) <= facts.paper_datasets,
-        "part of the paper's problems": not mini and 0 < _paper_problems(facts) < sum(DATASETS.values()),
+        "part of the paper's problems": 0 < _paper_problems(facts) < sum(DATASETS.values()),
         "altered protocol": not facts.setup.paper_protocol,
     }
     return tuple(mark for mark, applies in found.items() if applies)

@@ -30,7 +30,12 @@ class Facts:
 
     @property
     def absent_models(self) -> list[str]:
-        return [model for model in PAPER_MODELS if model not in self.efforts]
+        """Empty for a run of Appendix C alone, which uses other models."""
+        return [model for model in PAPER_MODELS if model not in self.efforts and not self.tuned_only]
+
+    @property
+    def tuned_only(self) -> bool:
+        return bool(self.samples) and not self.efforts
 
 
 def gather_facts(store: Store, evidence: Evidence) -> Facts:

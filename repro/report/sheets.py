@@ -1,6 +1,7 @@
 """Tables laid out as plain text cells, which the terminal, Markdown and LaTeX then only have to frame."""
 
 import math
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,7 +11,8 @@ from repro.report.words import interval, number, printed, qualifiers, star, verd
 
 MOST_LISTED = 24
 """A table of up to this many values gets a line for each; a larger one keeps the paper's grid."""
-MOST_NOTES = 4
+MOST_NOTES = 5
+_SENTENCE = re.compile(r"\S.*?(?:\.(?= [A-Z])|$)")
 SIGNS = {"match": " =", "mismatch": " !", "inconclusive": " ?"}
 CLAIM_DIGITS = 3
 
@@ -40,7 +42,7 @@ def table_sheet(table: Table) -> Sheet:
 
 def table_notes(table: Table) -> list[str]:
     """The table's own note, then the commonest reasons for its verdicts. `values.csv` has every one."""
-    reasons = Counter(value.note for value in table.values if value.note)
+    reasons = Counter(sentence for value in table.values for sentence in _SENTENCE.findall(value.note))
     own = qualifiers([value for value in table.values if value.verdict != "not_comparable"])
     notes = [table.note, f"Verdicts are marked: {'; '.join(own)}." if own else ""]
     if any(map(star, table.values)):
@@ -55,7 +57,7 @@ def table_notes(table: Table) -> list[str]:
 def _which(table: Table, note: str, count: int) -> str:
     if count > 1:
         return f"{count} of {len(table.values)} values"
-    return next(value.key for value in table.values if value.note == note)
+    return next(value.key for value in table.values if note in value.note)
 
 
 def claim_sheet(claims: Sequence[Claim]) -> Sheet:

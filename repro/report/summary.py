@@ -1,6 +1,5 @@
 """The report's first words: the headline, and one line for each target."""
 
-import math
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -68,7 +67,7 @@ def explanation(result: TargetResult) -> str:
     """Why the target stands where it does, in a line."""
     if result.reason:
         return result.reason
-    numbers = [v for v in result.values if v.target == result.target.name and not math.isnan(v.expected)]
+    numbers = result.numbers
     claims = [claim for claim in result.claims if claim.place]
     parts = [_tally("number", [v.verdict for v in numbers]), _tally("claim", [c.verdict for c in claims])]
     if not any(parts):

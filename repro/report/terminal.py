@@ -32,11 +32,14 @@ def print_report(report: Report) -> None:
             _print_sheet(console, sheet, mark_line(report.marks))
         _lines(console, result.notes, "dim")
     if report.claims:
-        _print_sheet(console, claim_sheet(report.claims), mark_line(report.marks))
+        _print_sheet(console, claim_sheet(report.claims), [])
     _lines(console, ["", "How this run differs from the paper"], "bold")
     _lines(console, (f"- {sentence}" for sentence in [*report.gaps, *differences(report.facts)]))
     print_outcome(report)
     console.print(f"\nThe full report: {report.folder / 'index.html'}", soft_wrap=True)
+    figures = [report.folder / "figures" / f"{result.target.name}.pdf" for result in report.selected]
+    if drawn := [figure for figure in figures if figure.exists()]:
+        console.print(f"Figures: {drawn[0] if len(drawn) == 1 else drawn[0].parent}", soft_wrap=True)
 
 
 def print_outcome(report: Report) -> None:

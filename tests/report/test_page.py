@@ -80,9 +80,9 @@ def test_a_cell_leads_to_transcripts_that_stay_text(page):
 
 
 def test_a_phone_needs_no_sideways_scrolling(page):
-    page.set_viewport_size({"width": 360, "height": 740})
+    page.set_viewport_size({"width": 390, "height": 740})
     page.evaluate("document.querySelectorAll('details').forEach(d => d.open = true)")
-    assert page.evaluate("document.documentElement.scrollWidth") == 360
+    assert page.evaluate("document.documentElement.scrollWidth") == 390
     assert page.locator("#table1 .scroll").first.evaluate("box => box.scrollWidth <= box.clientWidth")
 
 

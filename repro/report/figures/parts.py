@@ -70,7 +70,7 @@ def lines_by_model(row: Sequence[Axes], frame: pd.DataFrame, x: str, efforts: Se
             whiskers(axes, places, rows, style["color"])
             axes.plot(places, rows.value, label=name(model), **style)
             if "problems" in rows and (few := rows.value.notna() & rows.low.isna()).any():
-                axes.plot(places[few], rows.value[few], **style | {"linestyle": "none"}, mfc="white")
+                axes.plot(places[few], rows.value[few], style["marker"], color=style["color"], mfc="white")
                 axes.plot([], [], "o", color=GREY, mfc="white", label=TOO_FEW)
         axes.set_title(f"Effort: {name(effort)}")
         axes.grid(axis="y")

@@ -19,7 +19,8 @@ def draw(result: TargetResult) -> Figure:
     most = max(frame.model.nunique() for frame in result.frames.values())
     heights = [0.5 + 0.27 * most, *[0.9] * math.ceil(len(models) / ACROSS)]
     figure = Figure(figsize=(WIDTH, sum(heights) + 0.3 * len(heights) + 0.7), layout="constrained")
-    top, bottom = figure.subfigures(2, 1, height_ratios=[heights[0] + 0.5, 1.3 * sum(heights[1:]) + 0.2])
+    halves = figure.add_gridspec(2, 1, height_ratios=[heights[0] + 0.5, 1.3 * sum(heights[1:]) + 0.2])
+    top, bottom = figure.add_subfigure(halves[0]), figure.add_subfigure(halves[1])
     for axes, (key, title) in zip(top.subplots(1, 2), TITLES.items(), strict=True):
         if key in result.frames:
             dots_by_model(axes, result.frames[key])
