@@ -78,10 +78,10 @@ def on_the_bar(names: Collection[str], targets: Collection[str], seeds: int) -> 
     }
 
 
-def measure(seeds: int, names: Collection[str], worst_case: bool = True) -> dict[tuple[str, str], list]:
+def measure(seeds: int, names: Collection[str], bar_seeds: int = 0) -> dict[tuple[str, str], list]:
     """For each (world, claim), every seed's decision, problems and share of the tokens."""
     targets = {target for name in names for target in CLAIMS[name].targets} & {*TAKEAWAYS, "figure_a1"}
-    moved = on_the_bar(names, targets, max(10, seeds // 5)) if worst_case else {}
+    moved = on_the_bar(names, targets, 1 + bar_seeds // 3) if bar_seeds else {}
     plans = [
         (PAPER, {("paper", n): CLAIMS[n] for n in names} | {("bar", n): test for n, test in moved.items()}),
         (NO_EFFECT, {("false", n): CLAIMS[n] for n in names if n not in ABSENCES}),
@@ -90,7 +90,8 @@ def measure(seeds: int, names: Collection[str], worst_case: bool = True) -> dict
     shares = {name: spent(simulate(targets=targets), CLAIMS[name]) for name in names}
     found = defaultdict(list)
     for seed in range(seeds):
-        for world, tests in plans:
+        for world, planned in plans:
+            tests = {key: test for key, test in planned.items() if key[0] != "bar" or seed < bar_seeds}
             ends = follow(simulate(seed, targets=targets, world=world), tests) if tests else {}
             for key, (decision, count) in ends.items():
                 found[key].append((decision, count, shares[key[1]][count - 1]))
@@ -100,14 +101,16 @@ def measure(seeds: int, names: Collection[str], worst_case: bool = True) -> dict
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seeds", type=int, default=200)
+    parser.add_argument("--bar-seeds", type=int, default=100, help="for the worst case, which is slow")
     parser.add_argument("--claims", nargs="+", choices=CLAIMS, default=list(CLAIMS))
     options = parser.parse_args()
-    found = measure(options.seeds, options.claims)
+    found = measure(options.seeds, options.claims, options.bar_seeds)
 
     def confirmed(world: str, name: str) -> str:
         return f"{np.mean([decision == 'confirmed' for decision, _, _ in found[world, name]]):.1%}"
 
-    print(f"Over {options.seeds} seeds, with looks at {', '.join(map(str, looks(658)))} problems.\n")
+    print(f"Over {options.seeds} seeds, and {min(options.seeds, options.bar_seeds)} on the bar.")
+    print(f"Looks are at {', '.join(map(str, looks(658)))} problems.\n")
     print(
         "| Claim | Confirmed | Median problems | Mean share of tokens | 90th percentile "
         "| Confirmed when false | Confirmed on the bar |\n" + "|---" * 7 + "|"

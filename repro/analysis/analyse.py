@@ -53,7 +53,16 @@ def _compute(grid: Grid, target: Target) -> TargetResult:
     result = analyses()[target.name](grid, target)
     if result.reason:
         return replace(result, lacks=lacks, reason=reason if lacks else result.reason)
-    return replace(result, lacks=lacks, notes=(*result.notes, *([reason] if lacks else [])))
+    return replace(
+        result, lacks=lacks, notes=(*result.notes, *([reason] if lacks else []), *_coverage(result))
+    )
+
+
+def _coverage(result: TargetResult) -> list[str]:
+    judged = sum(value.verdict != "not_comparable" for value in result.numbers)
+    if not 0 < judged < len(result.numbers):
+        return []
+    return [f"Only {judged} of the paper's {len(result.numbers)} numbers here can be compared with this run."]
 
 
 def _has(grid: Grid, need: str) -> bool:

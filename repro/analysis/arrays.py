@@ -19,6 +19,8 @@ Mask = NDArray[np.bool_]
 Grading = Literal["correct", "correct_authors"]
 """The column that says whether a solve is right."""
 
+MOST_VARIANTS = 400
+MOST_DATASETS = 100
 MOST_CELLS = 5_000_000
 """Variants times problems. The paper has 11,844."""
 
@@ -31,11 +33,7 @@ class Arrays:
         self.variants, variant = _pairs(samples["model"], PAPER_MODELS, samples["effort"], EFFORTS)
         problems, problem = _pairs(samples["dataset"], list(DATASETS), samples["problem_id"], ())
         self.shape = (len(self.variants), len(problems))
-        if len(self.variants) * len(problems) > MOST_CELLS:
-            raise ReproError(
-                f"The run has {len(self.variants):,} (model, effort) pairs and {len(problems):,} problems, and "
-                f"the analysis takes at most {MOST_CELLS:,} combinations. Split it into several runs."
-            )
+        _check_size(*self.shape, len({dataset for dataset, _ in problems}))
         ratings = evidence.problems.set_index(["dataset", "problem_id"])["rating"].to_dict()
         self.problems = pd.DataFrame(problems, columns=["dataset", "problem_id"]).assign(
             rating=np.array([ratings.get(key, np.nan) for key in problems], float)
@@ -95,6 +93,18 @@ class Arrays:
         most = counts.max(axis=1)
         winner = np.where(counts == most[:, None], first.reshape(counts.shape), np.inf).argmin(axis=1) + 1
         return np.where(most > 0, winner, 0).astype(np.int8)
+
+
+def _check_size(variants: int, problems: int, datasets: int) -> None:
+    for count, most, what in (
+        (variants, MOST_VARIANTS, "pairs of model and effort"),
+        (datasets, MOST_DATASETS, "data sets"),
+        (variants * problems, MOST_CELLS, "combinations of model, effort and problem"),
+    ):
+        if count > most:
+            raise ReproError(
+                f"The run has {count:,} {what}, and the analysis takes {most:,}. Split it into several runs."
+            )
 
 
 def ratio(top: NDArray[Any], bottom: NDArray[Any]) -> Floats:

@@ -104,8 +104,11 @@ def _obstacle(measure: Measure, scope: Scope) -> str:
         return reason
     if not evidence.paper_protocol:
         return "The run's trial counts or cue wordings are not the paper's."
-    pooled = len(scope.models) == len(PAPER_MODELS)
-    if lacking := [m for m in (OPEN_MODELS if pooled else scope.models) if m not in grid.paper_models]:
+    # A model that was run at other efforts only makes the run unfinished, so its table can't count as reproduced.
+    ran = [(model, effort) for model, effort in grid.arrays.variants if model not in evidence.substitutes]
+    unfinished = {model for model, _ in ran if any((model, effort) not in ran for effort in scope.efforts)}
+    wanted = OPEN_MODELS if len(scope.models) == len(PAPER_MODELS) else scope.models
+    if lacking := [model for model in wanted if model not in {*grid.paper_models, *unfinished}]:
         return f"The run has no samples of {', '.join(map(label, lacking))} for it."
     if lacking := [d for d in scope.datasets if d not in evidence.paper_datasets or d not in grid.datasets]:
         return f"The run lacks the paper's problems of {', '.join(map(label, lacking))}."

@@ -101,7 +101,7 @@ class Grid:
 
     def having(self, present: Mask) -> "Grid":
         """The variants for which the mask holds on any problem."""
-        return self._keeping(present.any(axis=1))
+        return self._keeping([row.any() for row in present])
 
     def single(self, place: int) -> "Grid":
         return replace(self, rows=(self.rows[place],))
@@ -120,7 +120,7 @@ class Grid:
         cells = np.array(self.rows, int)[:, None] * self.arrays.shape[1] + self._layout[0]
         return self.arrays.sample_ids((ask, cells[mask]) for ask, mask in masks.items())
 
-    def _keeping(self, keep: Collection[bool]) -> "Grid":
+    def _keeping(self, keep: Collection[bool | np.bool_]) -> "Grid":
         return replace(self, rows=tuple(row for row, kept in zip(self.rows, keep, strict=True) if kept))
 
     def _part(self, ask: Ask, column: str) -> NDArray[Any]:

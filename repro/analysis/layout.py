@@ -23,6 +23,12 @@ def all_efforts(grid: Grid) -> list[str]:
     return in_order([*EFFORTS, *grid.efforts], EFFORTS)
 
 
+def at_paper_efforts(grid: Grid) -> Grid:
+    """A summary over the paper's models leaves out efforts that they did not have there."""
+    part = grid.where(efforts=EFFORTS)
+    return part if part.paper_models else grid
+
+
 def nothing(target: Target) -> TargetResult:
     return TargetResult(target, reason="No problem has all the graded samples that it needs from one model.")
 

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import entr
 
-from repro.analysis.arrays import Floats, Grading, ratio
+from repro.analysis.arrays import Floats, Grading, Mask, ratio
 from repro.analysis.grid import Grid, remembered
 from repro.analysis.measure import Measure, averaged
 from repro.analysis.resampling import COLUMNS
@@ -93,7 +93,7 @@ def by_gap(grid: Grid, scale: Scale, outcome: Outcome, bands: Sequence[Sequence[
     draws = ratio(_totals(grid, groups, len(bands), change), _totals(grid, groups, len(bands), base))
 
     def measures(place: int) -> list[Measure]:
-        own, pool = groups[:, place : place + 1], paired[:, place : place + 1].any(axis=0)
+        own, pool = groups[:, place : place + 1], np.logical_or.reduce(paired[:, place : place + 1])
         changes = change[:, place][paired[:, place]]
         spread = float(changes.std()) if len(changes) and outcome != "tokens" else 0.0
         found = []
@@ -138,9 +138,9 @@ def entropy(grid: Grid, scale: Scale, dataset: str) -> Measure:
     return replace(averaged(grid, parts), bounds=(0, log(len(LEVELS), 2)), shrinks=True)
 
 
-def share_where(grid: Grid, holds: NDArray[np.bool_], *asks: Ask) -> Measure:
+def share_where(grid: Grid, holds: Mask, *asks: Ask) -> Measure:
     """Of the (variant, problem) cells that have all of `asks`, the share for which the mask holds."""
-    known = np.logical_and.reduce([grid.known(ask) for ask in asks])
+    known: Mask = np.logical_and.reduce([grid.known(ask) for ask in asks])
     groups = np.where(known, 0, -1)
     draws = ratio(grid.resampling.sums(groups, 1, holds), grid.resampling.sums(groups, 1))[0]
     return Measure(grid, draws, dict.fromkeys(asks, known), bounds=(0, 1), least_noise=1 / (1 + known.sum()))

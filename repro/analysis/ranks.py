@@ -3,8 +3,8 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
-from scipy.stats import rankdata
 
 from repro.analysis.arrays import Floats, ratio
 from repro.analysis.resampling import COLUMNS, Resampling
@@ -17,7 +17,7 @@ def rho_of_columns(levels: NDArray[Any], y: Floats) -> Floats:
     """Between `levels` [item] and each column of `y` [item, draw], over the items where that is not NaN."""
     present = ~np.isnan(y)
     # Means that are equal on paper can differ in the last bit, and would then not tie.
-    ranks = rankdata(np.where(present, y.round(10), np.inf), axis=0)
+    ranks = pd.DataFrame(y.round(10)).rank().to_numpy()
     b = np.where(present, ranks - (present.sum(axis=0) + 1) / 2, 0)
     at_level = (np.array(LEVELS)[:, None] == levels).astype(float)
     a, a_squares = _midranks(at_level @ present)

@@ -115,10 +115,16 @@ class TargetResult:
         return [value for table in self.tables for value in table.values]
 
     @property
+    def numbers(self) -> list[Value]:
+        """The values that stand for numbers of the paper."""
+        return [
+            value for value in self.values if value.target == self.target.name and pd.notna(value.expected)
+        ]
+
+    @property
     def outcome(self) -> Outcome | None:
         """None where there is nothing to judge: it was not computed, or the paper gives no number or claim."""
-        numbers = [v for v in self.values if v.target == self.target.name and pd.notna(v.expected)]
-        claims = {claim.verdict for claim in self.claims if claim.place}
+        numbers, claims = self.numbers, {claim.verdict for claim in self.claims if claim.place}
         if self.reason or not (numbers or claims):
             return None
         if "contradicted" in claims or any(value.verdict == "mismatch" for value in numbers):

@@ -93,7 +93,7 @@ def test_nothing_is_decided_on_a_demonstration_few_problems_or_no_grades(change)
 
 
 def test_the_main_claim_is_decided_for_a_quarter_of_the_tokens():
-    found = benchmark.measure(6, ["easier_is_better"], worst_case=False)
+    found = benchmark.measure(6, ["easier_is_better"])
     assert all(
         decision == "confirmed" and share <= 0.25 for decision, _, share in found["paper", "easier_is_better"]
     )

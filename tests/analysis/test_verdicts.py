@@ -59,10 +59,19 @@ def test_the_rule(value, projected, noise, problems, share, verdict):
     assert rule(found, share, paper, paper.tolerance, 3.0).verdict == verdict
 
 
+def test_no_effect_does_not_pass_for_a_clear_effect_under_a_wide_tolerance():
+    paper = Expectation(value=0.35, noise=0.08, tolerance=0.37)
+    found = [
+        rule(Estimate(rho, nan, nan, rho, 0.08, 658), 1, paper, 0.37, 3.14).verdict for rho in (0.05, 0.2)
+    ]
+    assert found == ["inconclusive", "match"]
+
+
 def test_a_faithful_study_is_reproduced_and_a_shuffled_one_is_not(full):
     found = result(full, "table1")
     assert verdicts(found) == {"match"} and overall_outcome([found]) == "reproduced"
-    assert all(value.low < value.value < value.high and not value.marks for value in cells(found).values())
+    assert all(value.low < value.value < value.high for value in cells(found).values())
+    assert (cells(found)["difficulty.low"].marks, cells(found)["confidence.low"].marks) == ((), (WIDE,))
     assert overall_outcome([found, result(shuffled(full), "table1")]) == "mismatch"
 
 
@@ -99,10 +108,12 @@ def test_another_design_gets_values_and_claims_but_no_verdict_on_numbers(full, c
 
 
 def test_other_efforts_get_their_own_columns(full):
-    found = cells(result(renamed(full, "effort", {"medium": "high"}), "table1"))
+    table = result(renamed(full, "effort", {"medium": "high"}), "table1")
+    found = cells(table)
+    assert table.outcome == "undecided"
     assert found["difficulty.high"].value == cells(result(full, "table1"))["difficulty.medium"].value
     assert (found["difficulty.high"].verdict, found["difficulty.low"].verdict) == ("not_comparable", "match")
-    assert isnan(found["difficulty.medium"].value) and found["difficulty.medium"].verdict != "match"
+    assert isnan(found["difficulty.medium"].value) and found["difficulty.medium"].verdict == "inconclusive"
 
 
 def test_a_substitute_stands_beside_the_papers_models(full):
@@ -135,9 +146,9 @@ def test_a_model_with_few_problems_makes_the_run_a_small_one(full):
 
 
 def test_an_imported_table_is_judged_and_marked(full):
-    assert {(v.verdict, v.marks) for v in cells(result(replace(full, imported=True), "table1")).values()} == {
-        ("match", ("imported",))
-    }
+    assert {
+        (v.verdict, v.marks[0]) for v in cells(result(replace(full, imported=True), "table1")).values()
+    } == {("match", "imported")}
 
 
 @pytest.mark.parametrize("flag", ["demonstration", "rehearsal"])
@@ -210,6 +221,7 @@ def test_table2_judges_each_model_and_admits_its_wide_tolerances():
     evidence = simulate(targets=["table2"], models=[*PAPER_MODELS[:2], "mine"])
     found = result(evidence, "table2")
     assert found.outcome == "reproduced" and len(cells(found)) == 126 + 21
+    assert "Only 42 of the paper's 126 numbers" in found.notes[0]
     assert WIDE in cells(found)["deepseek-llama-8b.none.0"].marks
     assert {cells(found)[f"{model}.low.0"].verdict for model in ("mine", "qwen3-32b")} == {"not_comparable"}
 

@@ -8,19 +8,13 @@ import pandas as pd
 from repro.analysis.compare import Scope, compared
 from repro.analysis.correlations import agreement, between_variants, mean_over_problems, over_problems
 from repro.analysis.grid import Grid
-from repro.analysis.layout import nothing, prose, scale_of
+from repro.analysis.layout import at_paper_efforts, nothing, prose, scale_of
 from repro.analysis.measure import tidy
 from repro.analysis.registry import analysis
 from repro.analysis.results import TargetResult
 from repro.protocol.targets import LEVELS, Ask, Scale, Target
-from repro.protocol.variant import EFFORTS
 
 _CHANGES = range(1 - len(LEVELS), len(LEVELS))
-
-
-def _as_in_paper(grid: Grid) -> Grid:
-    """A summary over variants leaves out efforts that the paper's models did not have there."""
-    return grid.panel().where(efforts=EFFORTS) if grid.paper_models else grid
 
 
 @analysis("figure3", "figure_a4")
@@ -39,7 +33,7 @@ def between_models(grid: Grid, target: Target) -> TargetResult:
         return TargetResult(target, frames=frames)
     quantiles = {"Median rho": ("median", 0.5), "Rho that 90% of the pairs exceed": ("p10", 0.1)}
     values = {
-        words: compared(target.name, key, agreement(_as_in_paper(grid), scale, quantile), Scope())
+        words: compared(target.name, key, agreement(at_paper_efforts(grid.panel()), scale, quantile), Scope())
         for words, (key, quantile) in quantiles.items()
     }
     note = "Over all pairs of (model, effort), without the diagonal."
@@ -60,7 +54,7 @@ def with_other_ratings(grid: Grid, target: Target) -> TargetResult:
         frames["changes"] = _changes(grid, scale)
     if scale != "word":
         return TargetResult(target, frames=frames)
-    both = _as_in_paper(grid.having(grid.known(difficulty) & grid.known(confidence)))
+    both = at_paper_efforts(grid.having(grid.known(difficulty) & grid.known(confidence)).panel())
     mean = compared(target.name, "confidence.mean", mean_over_problems(both, difficulty, confidence), Scope())
     return TargetResult(
         target, (prose(target, {"Mean rho of difficulty with confidence": mean}, 2),), frames=frames

@@ -7,7 +7,7 @@ from repro.analysis.arrays import in_order
 from repro.analysis.compare import Scope, compared, shown
 from repro.analysis.grid import Grid
 from repro.analysis.labels import label
-from repro.analysis.layout import scale_of
+from repro.analysis.layout import at_paper_efforts, scale_of
 from repro.analysis.means import entropy
 from repro.analysis.measure import Measure, absent
 from repro.analysis.registry import analysis
@@ -36,7 +36,7 @@ def distributions(grid: Grid, target: Target) -> TargetResult:
 @analysis("table_a3")
 def entropies(grid: Grid, target: Target) -> TargetResult:
     rated = grid.having(grid.known(Ask("difficulty", "word")) | grid.known(Ask("difficulty", "numeric")))
-    panel, others = rated.where(rated.paper_models or rated.models), rated.split()[1]
+    panel, others = at_paper_efforts(rated.where(rated.paper_models or rated.models)), rated.split()[1]
     columns, note = ("Word", "Numerical"), "In bits, averaged over models and efforts."
     rows = tuple(
         Row(

@@ -9,12 +9,12 @@ from repro.analysis.compare import Scope, compared, shown, unjudged
 from repro.analysis.correlations import EASE, over_cells
 from repro.analysis.grid import Grid
 from repro.analysis.labels import PROBE_LABELS, label
-from repro.analysis.layout import AUTHORS_NOTE, all_efforts, nothing, scale_of
+from repro.analysis.layout import AUTHORS_NOTE, all_efforts, at_paper_efforts, nothing, scale_of
 from repro.analysis.measure import Measure, absent
 from repro.analysis.registry import analysis
 from repro.analysis.results import Row, Table, TargetResult, Value
 from repro.protocol.targets import Ask, Probe, Scale, Target
-from repro.protocol.variant import EFFORTS, OPEN_MODELS, PAPER_MODELS
+from repro.protocol.variant import OPEN_MODELS, PAPER_MODELS
 
 
 def rated_and_graded(grid: Grid, *scales: Scale) -> Grid:
@@ -47,7 +47,10 @@ def _table(grid: Grid, target: Target, grading: Grading) -> Table:
         return compared(target.name, f"{probe}.{effort}", rho, Scope(efforts=[effort]))
 
     rows = tuple(Row(PROBE_LABELS[probe], tuple(cell(probe, e) for e in efforts)) for probe in EASE)
-    note = f"Spearman's rho over (data set, model, level) cells, from {', '.join(map(label, grid.models))}."
+    note = (
+        f"Spearman's rho over (data set, model, level) cells, from {', '.join(map(label, grid.models))}. "
+        "The tolerances are wider than the gap between the rows, so that gap is tested as a claim."
+    )
     return Table(target.name, target.title, "Effort", tuple(efforts), rows, note=note)
 
 
@@ -77,7 +80,7 @@ def cell_counts(grid: Grid, target: Target) -> TargetResult:
     rows = []
     scales: dict[str, Scale] = {"Table 1": "word", "Table A4": "numeric"}
     for title, scale in scales.items():
-        panel = rated_and_graded(grid, scale).panel()
+        panel = at_paper_efforts(rated_and_graded(grid, scale).panel())
         cells = [
             compared(target.name, f"{scale}.{end}", count, Scope())
             for end, count in _ends(panel, scale).items()
@@ -91,7 +94,7 @@ def cell_counts(grid: Grid, target: Target) -> TargetResult:
 
 
 def _ends(grid: Grid, scale: Scale) -> dict[str, Measure]:
-    efforts = [effort for effort in grid.efforts if effort in EFFORTS or not grid.paper_models]
+    efforts = grid.efforts
     counts = [
         over_cells(grid.where(efforts=[e]), probe, scale, "correct")[1] for probe in EASE for e in efforts
     ]

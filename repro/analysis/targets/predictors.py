@@ -46,8 +46,8 @@ def _table(grid: Grid, target: Target, unit: str, title: str, rho: Callable[[Gri
     for effort in grid.efforts:
         for key, words, part in parts:
             pair = {probe: rho(part.where(efforts=[effort]), probe) for probe in EASE}
-            measures = {**pair, "advantage": advantage(*pair.values())}
-            cells = (shown(target.name, f"{unit}.{key}.{name}.{effort}", m) for name, m in measures.items())
+            measures = [*pair.items(), ("advantage", advantage(*pair.values()))]
+            cells = (shown(target.name, f"{unit}.{key}.{name}.{effort}", m) for name, m in measures)
             rows.append(Row(words, tuple(cells), f"Effort: {effort}"))
     columns = (*PROBE_LABELS.values(), "Advantage")
     return Table(f"{target.name}_{unit}", title, "Data set", columns, tuple(rows), note=_NOTE)
