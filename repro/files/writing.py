@@ -41,9 +41,9 @@ def _writer(path: Path, file: BinaryIO, schema: pa.Schema) -> Iterator[_Writer]:
         if kind == "jsonl":
             yield _JsonLines(sink)
             return
-        options = pyarrow.csv.WriteOptions(
-            delimiter="\t" if name.removesuffix(".gz").endswith(".tsv") else ","
-        )
+        separator = "\t" if name.removesuffix(".gz").endswith(".tsv") else ","
+        sink.write(f"{separator.join(schema.names)}\n".encode())  # Arrow would put each name in quotes
+        options = pyarrow.csv.WriteOptions(include_header=False, delimiter=separator)
         with pyarrow.csv.CSVWriter(sink, schema, write_options=options) as writer:
             yield writer
 

@@ -5,14 +5,18 @@ from collections.abc import Sequence
 
 from repro.grading.grade import Grade, Grading
 from repro.grading.options import is_only_option, named_options
-from repro.grading.reply import alternatives, boxes, edge_lines, plain, statements
+from repro.grading.reply import ANSWER_IS, alternatives, boxes, edge_lines, plain, statements
 from repro.problems.problem import Choice, Problem
 
-_FIELD = re.compile(r"(?:(?<![a-z])|(?<=\\n))(?:answer|action)[*_ ]{0,3}(?::|\n)", re.IGNORECASE)
+# A field of the requested format or a heading, which "Bob's next action:" inside an explanation is not.
+_FIELD = re.compile(
+    r"(?<!['’]s )(?<!['’]s [Nn]ext )(?:\b|(?<=\\n))(?:Answer|Action|ANSWER|ACTION)[*_ ]{0,3}:"
+    r"|^[#*_ ]{0,9}(?i:(?:final )?(?:answer|action))[*_ ]{0,3}[:\n]",
+    re.MULTILINE,
+)
 _STATED = re.compile(
-    r"(?<!\) and )(?<!\) or )"  # the second half of a hedge
-    r"\b(?:answer(?: (?:to|for) (?:the|this|your) \w{1,12})?|(?:correct|right|best) (?:option|choice))"
-    r"[* ]{0,3}(?:(?:is|would be|must be)\b|[=(])",
+    rf"{ANSWER_IS}|\b(?:correct|right|best) (?:option|choice)[* ]{{0,3}}(?::|(?:is|would be|must be)\b)"
+    r"|(?<!\) and )(?<!\) or )\banswer[* \"]{0,3}[(:]",  # but not the second half of a hedge
     re.IGNORECASE,
 )
 _HINTED = re.compile(

@@ -4,14 +4,13 @@ import re
 
 from repro.grading.grade import Grade
 from repro.grading.numbers import as_number, same_number, tidy
-from repro.grading.reply import alternatives, boxes, edge_lines, later_than, statements
+from repro.grading.reply import ANSWER_IS, alternatives, boxes, edge_lines, later_than, statements
 from repro.grading.symbolic import Algebra, AlgebraError
 from repro.problems.problem import Problem
 
 _FINAL = re.compile(r"final answer[* ]{0,3}(?::|is\b)", re.IGNORECASE)
 _STATED = re.compile(
-    r"\banswer(?: (?:to|for) (?:the|this|your) \w{1,12})?[* ]{0,3}(?::|=|\n|(?:is|would be|must be)\b)",
-    re.IGNORECASE,
+    rf"{ANSWER_IS}|(?:final |^[#* ]{{0,9}})answer[* ]{{0,3}}\n", re.IGNORECASE | re.MULTILINE
 )
 _CLAUSE_END = re.compile(r"[.,;!](?: |$)| \((?=[A-Za-z]{2})| (?:because|since|as|which|and|so)\b")
 _WORD = re.compile(r"(?<![\\A-Za-z])[A-Za-z]{3,}")

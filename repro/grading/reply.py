@@ -9,6 +9,9 @@ MAX_ANSWER = 400
 MAX_PLACES = 50
 """How many boxes or statements are tried, from the end of a reply."""
 
+ANSWER_IS = r"\banswer(?: (?:to|for) [^.?:\n]{1,60}?)?[* ]{0,3}(?:[:=]|\b(?:is|would be|must be)\b)"
+"""The lead of a stated answer, such as 'the answer to the question is'."""
+
 _BOX = re.compile(r"\\(?:boxed|fbox|framebox)(?: ?\{| (\w{1,20}))")
 _BRACE = re.compile(r"\\.|[{}]", re.DOTALL)
 _STYLE = re.compile(
@@ -19,7 +22,7 @@ _MARKUP = re.compile(r"(?<!\\)\$|\\[()\[\]!]|\*\*|__|`|\\(?:displaystyle|left|ri
 _SPACE = re.compile(r"(?:\s|\\[ ,;:]|\\q?quad|~)+")
 _DOUBT = re.compile(
     r"(?:\b(?:if|whether|unless|maybe|perhaps|suppose|assum\w+|check|thought)|(?:not|n['’]t) (?:think|sure))\b"
-    r"[^.!?\n,;]*$",
+    r"[^.!?\n,;:]*$",
     re.IGNORECASE,
 )
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 from repro.files import cells
 from repro.files.table import Row, read_rows
@@ -21,8 +22,13 @@ def load(files: Mapping[str, Path]) -> list[Problem]:
     return list(round_robin(map(shuffled, years)))
 
 
+def _integer(cell: Any) -> int:
+    """Copies of the set differ in whether an angle keeps its degree sign."""
+    return cells.whole(0, 999)(cells.text(cell).removesuffix("^\\circ"))
+
+
 def _problem(row: Row, year: str) -> Problem:
-    answer = str(row.need("answer", cells.whole(0, 999)))
+    answer = str(row.need("answer", _integer))
     solution = (row.get("solution", prose) or "").strip()
     return Problem(
         dataset="aime",

@@ -20,7 +20,7 @@ from repro.run.store import Store, read_run
 if TYPE_CHECKING:
     import pandas as pd
 
-Escape = Callable[[str], str]
+Escape = Callable[[str], str | None]
 
 _NUMBERS = {
     "trial": "trial", "rating": "rating", "correct": "ours.correct", "correct_authors": "theirs.correct",
@@ -49,7 +49,7 @@ _SQL = f"""
 
 def export_table(folder: Path, file: Path) -> int:
     """The file's name gives its format. Returns the number of rows."""
-    escape = guarded if format_of(file) == "csv" else str
+    escape: Escape = _csv_cell if format_of(file) == "csv" else str
     with read_run(folder) as store:
         if not store.query("SELECT 1 FROM current_samples LIMIT 1"):
             raise ReproError(f"The run in {folder} has no samples yet. `repro reproduce` draws them.")
@@ -66,6 +66,11 @@ def sample_table(store: Store, text: bool) -> "pd.DataFrame":
         types_mapper=nullable.get
     )
     return frame
+
+
+def _csv_cell(text: str) -> str | None:
+    """Empty text is written like no text, since that is how it reads back."""
+    return guarded(text) or None
 
 
 def _batches(store: Store, text: bool, escape: Escape) -> Iterator[pa.RecordBatch]:
@@ -94,11 +99,8 @@ def _texts(store: Store, ids: list[int], escape: Escape) -> dict[str, pa.Array]:
 
 
 def _strings(column: Sequence[str | None], escape: Escape) -> pa.Array:
-    changed = {cell: safe for cell in set(column) if cell and (safe := escape(cell)) != cell}
-    return pa.array(
-        [changed.get(cell, cell) if cell else cell for cell in column] if changed else column,
-        pa.large_string(),
-    )
+    written = {cell: cell if cell is None else escape(cell) for cell in set(column)}
+    return pa.array(list(map(written.__getitem__, column)), pa.large_string())
 
 
 class _Names:

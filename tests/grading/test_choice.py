@@ -56,6 +56,9 @@ MOVES = question(
         "Answer: B\nIf the answer is A, it would be bright.",
         "Answer: B\nExplanation: the other option is C.",
         "Answer is B",
+        "Answer: B\nExplanation: it follows from Bob's action: he looks up.",
+        "My final answer: B",
+        "The answer to your second question is B.",
         "Option B is correct.",
         "So B is the correct answer.",
         "B",
@@ -105,6 +108,7 @@ def test_a_hedge_is_wrong(reply):
         "A. a full moon\nB. a new moon\nC. the Sun\nD. a half moon",
         r"\boxed{\Delta B}",
         "The reaction: B",
+        "Step 1: Find the answer\nB. a new moon\nC. the Sun",
     ],
 )
 def test_no_answer(reply):

@@ -44,6 +44,7 @@ def verdict():
         r"\boxed{73}, and the answer is 1 modulo 8.",
         "\\boxed{72}\nThat was a slip.\nFinal answer: 73",
         "The answer is 73.",
+        "So the final answer for the sum 70 + 3 is 73.",
         "So the answer is $73$, since 70 + 3 = 73.",
         "The answer to the problem is **73** ways",
         "The answer is 70 + 3 = 73.",

@@ -66,6 +66,8 @@ def test_an_export_imports_back_unchanged(run, tmp_path, name):
     )
     again = table(tmp_path / "again")
     pd.testing.assert_frame_equal(again, table(run))
+    export_table(tmp_path / "again", tmp_path / "second" / name)
+    assert (tmp_path / "second" / name).read_bytes() == (tmp_path / name).read_bytes()
     assert list(again.response[:-1]) == [*TEXTS, ""]
     assert again.loc[0, list(EXTRAS)].to_dict() == EXTRAS
 
