@@ -13,7 +13,8 @@ from _frozen_importlib_external import spec_from_file_location
 from types import CodeType, ModuleType
 
 FILE_NAME = "program.py"
-STDOUT = sys.stdout
+STDOUT_ID = id(sys.stdout)
+"""A reference would keep the stream from its last flush, and lose what destructors print."""
 
 BROKEN = 70
 """A holder's exit status when the fault is the sandbox's. No program has run yet that could choose it."""
@@ -110,7 +111,7 @@ class Program:
             if stop.code is not None and (type(stop.code) is not int or stop.code):
                 raise
         if not (self._needs_shutdown or _shutdown_matters()):
-            STDOUT.flush()
+            sys.stdout.flush()
             os._exit(0)
         gc.unfreeze()  # else the program's globals, made before the fork, would never be collected
 
@@ -120,8 +121,8 @@ def _shutdown_matters() -> bool:
     return bool(
         _thread._count()
         or atexit._ncallbacks()
-        or sys.stdout is not STDOUT
-        or STDOUT.closed
+        or id(sys.stdout) != STDOUT_ID
+        or sys.stdout.closed
         or _any_finalizer(gc.get_objects())  # only the objects made since the fork
     )
 
