@@ -46,7 +46,7 @@ def extract_choice(visible: str, choices: Sequence[Choice]) -> list[Choice]:
     # Whatever the last `Answer:` holds, it withdraws what was said in passing before it.
     found += [(place.start, [place]) for place in fields[-1:]]
     since = fields[-1].start if fields else 0
-    found += [(place.start, [place]) for place in statements(visible, _STATED) if place.start >= since]
+    found += [(place.start, [place]) for place in statements(visible, _STATED, since)]
     for _, places in sorted(found, reverse=True):
         if named := [choice for place in places for choice in named_options(plain(place.content), choices)]:
             return named

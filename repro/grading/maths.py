@@ -4,7 +4,7 @@ import re
 
 from repro.grading.grade import Grade
 from repro.grading.numbers import as_number, same_number, tidy
-from repro.grading.reply import ANSWER_IS, alternatives, boxes, edge_lines, later_than, statements
+from repro.grading.reply import ANSWER_IS, alternatives, boxes, edge_lines, statements
 from repro.grading.symbolic import Algebra, AlgebraError
 from repro.problems.problem import Problem
 
@@ -31,7 +31,7 @@ def grade_math(problem: Problem, visible: str, algebra: Algebra) -> Grade:
 def extract_math(visible: str) -> list[str]:
     """The reply's last answer; several where it hedges, and none where it gives none."""
     if found := boxes(visible):
-        revised = [tidy(place.content) for place in later_than(statements(visible, _FINAL), found[-1].end)]
+        revised = [tidy(place.content) for place in statements(visible, _FINAL, found[-1].end)]
         if revised and as_number(revised[-1]) is not None:
             return revised[-1:]
         return list(dict.fromkeys(tidy(box.content) for box in alternatives(visible, found, len(found) - 1)))

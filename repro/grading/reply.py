@@ -1,7 +1,6 @@
 """The parts of a reply that graders look at. Every scan here is linear in the reply's length."""
 
 import re
-from bisect import bisect_left
 from typing import NamedTuple
 
 MAX_ANSWER = 400
@@ -75,10 +74,10 @@ def alternatives(text: str, found: list[Place], at: int) -> list[Place]:
     return found[first : at + 1]
 
 
-def statements(text: str, lead: re.Pattern[str]) -> list[Place]:
+def statements(text: str, lead: re.Pattern[str], start: int = 0) -> list[Place]:
     """The line after each of the last matches of `lead`, other than in a question or a supposition."""
     found = []
-    for match in list(lead.finditer(text))[-MAX_PLACES:]:
+    for match in list(lead.finditer(text, start))[-MAX_PLACES:]:
         lines = filter(None, (plain(line).lstrip(":*_ ") for line in _lines_from(text, match.end())))
         content = next(lines, "")
         doubted = re.match(r"[^.!:)]*\?", content) or _DOUBT.search(
@@ -87,10 +86,6 @@ def statements(text: str, lead: re.Pattern[str]) -> list[Place]:
         if content and (match[0].endswith(":") or not doubted):
             found.append(Place(match.start(), match.end(), content))
     return found
-
-
-def later_than(places: list[Place], position: int) -> list[Place]:
-    return places[bisect_left(places, position, key=lambda place: place.start) :]
 
 
 def edge_lines(text: str) -> tuple[str, str]:

@@ -39,6 +39,7 @@ def main() -> None:
     logging.disable()
     if sys.platform == "linux" and resource.getrlimit(resource.RLIMIT_DATA)[0] == resource.RLIM_INFINITY:
         resource.setrlimit(resource.RLIMIT_DATA, (MEMORY, MEMORY))
+    _equal(r"\frac{2^2}{2}", "2")  # the parser's start-up must not count against the first answer
     for line in sys.stdin:
         # Unhandled, this timer ends the process. It counts CPU time, so a busy machine changes no verdict.
         signal.setitimer(signal.ITIMER_PROF, float(sys.argv[1]))
