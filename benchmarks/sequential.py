@@ -6,7 +6,7 @@ Each claim is followed through a simulated run, look by look, in three worlds: t
 
 import argparse
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 
 import numpy as np
@@ -59,14 +59,19 @@ def follow(
     return {key: ends.get(key, ("undecided", len(evidence.problems))) for key in tests}
 
 
-def spent(evidence: Evidence, test: ClaimTest) -> np.ndarray:
+def spent(grid: Grid, test: ClaimTest) -> np.ndarray:
     """The share of the claim's tokens that a run has generated after each problem."""
-    grid = Grid.of(evidence)
     tokens = np.zeros(len(grid.dataset_of))
     for ask in {ask for need in test.needs for ask in NEEDS[need]}:
         tokens += grid.arrays.reduced(ask, "tokens").sum(axis=0) * len(grid.arrays.rows(ask))
-    order = grid.problems.reset_index().set_index("problem_id").loc[evidence.problems["problem_id"], "index"]
+    order = (
+        grid.problems.reset_index().set_index("problem_id").loc[grid.evidence.problems["problem_id"], "index"]
+    )
     return tokens[order].cumsum() / tokens.sum()
+
+
+def drawn_for(names: Iterable[str]) -> set[str]:
+    return {target for name in names for target in CLAIMS[name].targets} & {*TAKEAWAYS, "figure_a1"}
 
 
 def on_the_bar(names: Collection[str], targets: Collection[str], seeds: int) -> dict[str, ClaimTest]:
@@ -80,19 +85,24 @@ def on_the_bar(names: Collection[str], targets: Collection[str], seeds: int) -> 
 
 def measure(seeds: int, names: Collection[str], bar_seeds: int = 0) -> dict[tuple[str, str], list]:
     """For each (world, claim), every seed's decision, problems and share of the tokens."""
-    targets = {target for name in names for target in CLAIMS[name].targets} & {*TAKEAWAYS, "figure_a1"}
-    moved = on_the_bar(names, targets, 1 + bar_seeds // 3) if bar_seeds else {}
+    targets = drawn_for(names)
+    moved = on_the_bar(names, targets, bar_seeds) if bar_seeds else {}
     plans = [
         (PAPER, {("paper", n): CLAIMS[n] for n in names} | {("bar", n): test for n, test in moved.items()}),
         (NO_EFFECT, {("false", n): CLAIMS[n] for n in names if n not in ABSENCES}),
         (PRESENCE, {("false", n): CLAIMS[n] for n in names if n in ABSENCES}),
     ]
-    shares = {name: spent(simulate(targets=targets), CLAIMS[name]) for name in names}
+    typical = Grid.of(simulate(targets=targets))
+    shares = {name: spent(typical, CLAIMS[name]) for name in names}
     found = defaultdict(list)
     for seed in range(seeds):
         for world, planned in plans:
             tests = {key: test for key, test in planned.items() if key[0] != "bar" or seed < bar_seeds}
-            ends = follow(simulate(seed, targets=targets, world=world), tests) if tests else {}
+            ends = (
+                follow(simulate(seed, targets=drawn_for(n for _, n in tests), world=world), tests)
+                if tests
+                else {}
+            )
             for key, (decision, count) in ends.items():
                 found[key].append((decision, count, shares[key[1]][count - 1]))
     return found
@@ -101,7 +111,7 @@ def measure(seeds: int, names: Collection[str], bar_seeds: int = 0) -> dict[tupl
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seeds", type=int, default=200)
-    parser.add_argument("--bar-seeds", type=int, default=100, help="for the worst case, which is slow")
+    parser.add_argument("--bar-seeds", type=int, default=40, help="for the worst case, which is slow")
     parser.add_argument("--claims", nargs="+", choices=CLAIMS, default=list(CLAIMS))
     options = parser.parse_args()
     found = measure(options.seeds, options.claims, options.bar_seeds)

@@ -1,6 +1,7 @@
 """The sample table, reduced to one number for each (variant, problem) and way of asking."""
 
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 from typing import Any, Literal, get_args
 
 import numpy as np
@@ -42,6 +43,7 @@ class Arrays:
         probe, scale = _codes(samples["probe"], get_args(Probe)), _codes(samples["scale"], get_args(Scale))
         self._ask = _ask_code(probe.astype("i1"), scale.astype("i1"), samples["cue"].to_numpy("i1"))
         self._rows: dict[Ask, Ints] = {}
+        self._trials: dict[Ask, float] = {}
         self._reduced: dict[tuple[Ask, str], NDArray[Any]] = {}
 
     def rows(self, ask: Ask) -> Ints:
@@ -60,6 +62,21 @@ class Arrays:
             self._reduced[ask, column] = reduce(rows, values).reshape(self.shape)
         return self._reduced[ask, column]
 
+    def usual_trials(self, ask: Ask) -> float:
+        """The median number of samples, where a (variant, problem) has any."""
+        if ask not in self._trials:
+            counts = np.bincount(self._cell[self.rows(ask)])
+            self._trials[ask] = float(np.median(counts[counts > 0])) if counts.any() else np.nan
+        return self._trials[ask]
+
+    @cached_property
+    def problems_met(self) -> dict[str, int]:
+        """For each model, on how many problems its busiest effort has a sample."""
+        met = np.zeros(self.shape, bool)
+        met.flat[self._cell] = True
+        counts = pd.Series(met.sum(axis=1), [model for model, _ in self.variants])
+        return {str(model): count for model, count in counts.groupby(level=0).max().items()}
+
     def sample_ids(self, cells: Iterable[tuple[Ask, Ints]]) -> list[int]:
         """The samples of each ask in the given flat cells, ordered by problem, variant, trial and ask."""
         found = []
@@ -75,9 +92,11 @@ class Arrays:
         return self.samples[name].to_numpy()[rows].astype(float)
 
     def _tokens(self, rows: Ints) -> Floats:
-        """A table may leave thinking tokens empty where there was no thinking."""
-        parts = np.stack([self._column(name, rows) for name in ("thinking_tokens", "answer_tokens")])
-        return np.where(np.isnan(parts).all(axis=0), np.nan, np.nansum(parts, axis=0))
+        """A table may leave thinking tokens empty at effort `none`. Any other empty count is unknown."""
+        plain = np.array([effort == "none" for _, effort in self.variants], bool)
+        thinking = self._column("thinking_tokens", rows)
+        thinking[plain[self._cell[rows] // self.shape[1]] & np.isnan(thinking)] = 0
+        return thinking + self._column("answer_tokens", rows)
 
     def _mean(self, rows: Ints, values: Floats) -> Floats:
         cell, size = self._cell[rows], self.shape[0] * self.shape[1]

@@ -52,6 +52,16 @@ def _small_changes(grid: Grid, scale: Scale) -> Measure:
     return share_where(grid, abs(change) <= 1, Ask("difficulty", scale), Ask("difficulty_after", scale))
 
 
+def _very_hard(grid: Grid, scale: Scale) -> Measure:
+    """In the data set where it is commonest, since the paper says that it is rare in all."""
+
+    def share(part: Grid) -> Measure:
+        return share_where(part, part.level("difficulty", scale) == 5, Ask("difficulty", scale))
+
+    each = [share(grid.where(datasets=[name])).draws for name in grid.datasets]
+    return replace(share(grid), draws=np.fmax.reduce(each))
+
+
 def _with_benchmark(dataset: str) -> Callable[[Grid, Scale], Measure | None]:
     def measure(grid: Grid, scale: Scale) -> Measure | None:
         part = grid.where(datasets=[dataset])
@@ -83,7 +93,7 @@ MEASURES: dict[str, Callable[[Grid, Scale], Measure | None]] = {
         g, Ask("difficulty", s), Ask("difficulty_after", s)
     ),
     "share_changed_little": _small_changes,
-    "share_very_hard": lambda g, s: share_where(g, g.level("difficulty", s) == 5, Ask("difficulty", s)),
+    "share_very_hard": _very_hard,
     "extra_entropy": _extra_entropy,
     "rho_with_accuracy": lambda g, s: mean_over_problems(g, Ask("difficulty", s), SOLVE),
     "rho_with_accuracy_within": lambda g, s: mean_within_datasets(g, Ask("difficulty", s), SOLVE),

@@ -18,6 +18,9 @@ from repro.problems.problem import DATASETS
 from repro.protocol.variant import EFFORTS, OPEN_MODELS, PAPER_MODELS
 
 WIDE = "tolerance wider than the effect"
+THIN = "fewer trials than the paper"
+_FEWEST_TRIALS = 4
+"""The paper's solutions a problem, and the fewest ratings that decide its vote."""
 _COMPLETE = 0.95
 _RARE = 0.1
 
@@ -47,21 +50,32 @@ def compared(target: str, key: str, measure: Measure, scope: Scope) -> Value:
         tolerance, scope = paper.tolerance_open, scope._replace(models=models)
         marks.append(f"{len(models)} of {len(PAPER_MODELS)} models")
     if obstacle := _obstacle(measure, scope):
-        return replace(shown(target, key, measure, obstacle), expected=paper.value, tolerance=tolerance)
+        # It still stands beside the paper's number, so its interval allows for the run's smaller size.
+        size = measure.measured.any(axis=0).sum() / sum(DATASETS[name] for name in scope.datasets)
+        value = _value(target, key, measure, measure.estimate(min(1.0, size)), obstacle)
+        retired = set(scope.models).isdisjoint(OPEN_MODELS)
+        return replace(value, expected=paper.value, tolerance=tolerance, retired=retired)
+    return judged(target, key, measure, _share(measure, scope), tolerance, marks)
 
-    share = _share(measure, scope)
-    found = measure.estimate(share)
+
+def judged(
+    target: str, key: str, measure: Measure, share: float, tolerance: float, marks: Sequence[str]
+) -> Value:
+    """A value that is comparable with the paper's, from a run of `share` times its size."""
+    table, found = expectations(target), measure.estimate(share)
+    paper = table.values[key]
     verdict, note = rule(found, share, paper, tolerance, table.z)
+    thin = [ask for ask in measure.counted if measure.grid.arrays.usual_trials(ask) < _FEWEST_TRIALS]
+    if verdict == "mismatch" and any(ask.probe != "solve" for ask in thin):
+        verdict, note = "inconclusive", f"{note} But its votes have fewer ratings, which could be the cause."
     value = _value(target, key, measure, found, note)
-    if tolerance >= abs(paper.value):
-        marks.append(WIDE)
     sparse = found.problems < _RARE * measure.measured.any(axis=0).sum()
     return replace(
         value,
         expected=paper.value,
         tolerance=tolerance,
         verdict=verdict,
-        marks=(*value.marks, *marks),
+        marks=(*value.marks, *marks, *[THIN] * bool(thin), *[WIDE] * (tolerance >= abs(paper.value))),
         rare=bool(verdict == "inconclusive" and share >= _COMPLETE and sparse),
     )
 
@@ -104,12 +118,11 @@ def _obstacle(measure: Measure, scope: Scope) -> str:
         return reason
     if not evidence.paper_protocol:
         return "The run's trial counts or cue wordings are not the paper's."
-    # A model that was run at other efforts only makes the run unfinished, so its table can't count as reproduced.
-    ran = [(model, effort) for model, effort in grid.arrays.variants if model not in evidence.substitutes]
-    unfinished = {model for model, _ in ran if any((model, effort) not in ran for effort in scope.efforts)}
+    # A model with samples, but none for this number, is unfinished. That is inconclusive, and no obstacle.
+    ran = {model for model, _ in grid.arrays.variants} - set(evidence.substitutes)
     wanted = OPEN_MODELS if len(scope.models) == len(PAPER_MODELS) else scope.models
-    if lacking := [model for model in wanted if model not in {*grid.paper_models, *unfinished}]:
-        return f"The run has no samples of {', '.join(map(label, lacking))} for it."
+    if lacking := [model for model in wanted if model not in ran]:
+        return f"The run has no samples of {', '.join(map(label, lacking))}."
     if lacking := [d for d in scope.datasets if d not in evidence.paper_datasets or d not in grid.datasets]:
         return f"The run lacks the paper's problems of {', '.join(map(label, lacking))}."
     return ""

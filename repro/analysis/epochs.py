@@ -46,7 +46,7 @@ class Course:
     @cached_property
     def rated(self) -> Mask:
         """The problems that every epoch has rated. Others would pass for a change."""
-        return self.grid.known(self.ask)[list(self.rows.values())].all(axis=0)
+        return np.logical_and.reduce(self.grid.known(self.ask)[list(self.rows.values())])
 
     def share(self, epoch: int, level: int) -> Measure:
         """In percent."""

@@ -5,16 +5,15 @@ from math import nan
 
 import pandas as pd
 
-from repro.analysis.compare import WIDE, no_verdicts, shown
+from repro.analysis.compare import judged, no_verdicts, shown
 from repro.analysis.epochs import Course, courses
-from repro.analysis.expected import Expectation, expectations
+from repro.analysis.expected import expectations
 from repro.analysis.grid import Grid
 from repro.analysis.labels import DIFFICULTY_LABELS, label
 from repro.analysis.measure import Measure
 from repro.analysis.registry import analysis
 from repro.analysis.results import Row, Table, TargetResult, Value
 from repro.analysis.tuning_claim import takeaway
-from repro.analysis.verdict import rule
 from repro.protocol.targets import LEVELS, Target
 from repro.protocol.tuning import ALTERED, PAPER_DATASETS, PAPER_PROBLEMS
 
@@ -54,28 +53,25 @@ def _rows(table: str, course: Course) -> list[Row]:
 def _number(target: str, key: str, found: list[Course]) -> Row:
     """Keys are `MODEL.last.LEVEL` for a share after the last epoch, and `MODEL.change.LEVEL`."""
     base, kind, digit = key.rsplit(".", 2)
-    level, table = int(digit), expectations(target)
-    paper = table.values[key]
+    level, paper = int(digit), expectations(target).values[key]
     value = Value(target, key, nan, note=f"The run has no ratings by {label(base)} under fine-tuning.")
     if course := next((each for each in found if each.base.removesuffix(ALTERED) == base), None):
         measure = course.change(level) if kind == "change" else course.share(course.last, level)
-        value = shown(target, key, measure, _obstacle(course))
-        if not _obstacle(course):
-            value = _judged(value, measure, course, paper, table.z)
+        obstacle = _obstacle(course)
+        value = shown(target, key, measure, obstacle) if obstacle else _judged(target, key, measure, course)
     what = "change in points" if kind == "change" else "% after the last epoch"
     bound = f", at most {paper.span:g} either way" if not paper.value else ""
     cell = replace(value, expected=paper.value, tolerance=paper.tolerance)
     return Row(f"{DIFFICULTY_LABELS[level - 1].capitalize()}: {what}{bound}", (cell,), label(base))
 
 
-def _judged(value: Value, measure: Measure, course: Course, paper: Expectation, z: float) -> Value:
-    share = min(1.0, measure.problems / PAPER_PROBLEMS)
-    verdict, note = rule(measure.estimate(share), share, paper, paper.tolerance, z)
-    if verdict == "mismatch" and (unsolved := course.account.get("unsolved")):
-        verdict = "inconclusive"
-        note += f" But {unsolved} AIME problems had no solution to train on, and in the paper all had."
-    wide = [WIDE] if paper.tolerance >= abs(paper.value) else []
-    return replace(value, verdict=verdict, note=note, marks=(*value.marks, OTHER_DATA, *wide))
+def _judged(target: str, key: str, measure: Measure, course: Course) -> Value:
+    share, tolerance = min(1.0, measure.problems / PAPER_PROBLEMS), expectations(target).values[key].tolerance
+    value = judged(target, key, measure, share, tolerance, [OTHER_DATA])
+    if value.verdict == "mismatch" and (unsolved := course.account.get("unsolved")):
+        note = f"{value.note} But {unsolved} AIME problems had no solution to train on, and in the paper all had."
+        return replace(value, verdict="inconclusive", note=note)
+    return value
 
 
 def _obstacle(course: Course) -> str:

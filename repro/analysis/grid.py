@@ -14,7 +14,7 @@ from repro.analysis.evidence import Evidence
 from repro.analysis.resampling import Resampling
 from repro.problems.problem import DATASETS
 from repro.protocol.targets import Ask, Probe, Scale
-from repro.protocol.variant import EFFORTS, PAPER_MODELS
+from repro.protocol.variant import EFFORTS, OPEN_MODELS, PAPER_MODELS
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -52,6 +52,14 @@ class Grid:
     @property
     def paper_models(self) -> list[str]:
         return [m for m in self.models if m in PAPER_MODELS and m not in self.evidence.substitutes]
+
+    @property
+    def pooled_models(self) -> list[str]:
+        """The paper's models, or failing those all. An API model far behind the four open ones is left out."""
+        met, models = self.arrays.problems_met, self.paper_models
+        if not set(OPEN_MODELS) <= set(models):
+            return models or self.models
+        return [model for model in models if 2 * met[model] >= min(met[other] for other in OPEN_MODELS)]
 
     @property
     def problems(self) -> pd.DataFrame:
@@ -114,7 +122,7 @@ class Grid:
 
     def panel(self) -> "Grid":
         """What a number that pools models is computed from: the paper's models alone, if there are any."""
-        return self.split()[0] if self.paper_models else self
+        return self.split()[0].where(self.pooled_models) if self.paper_models else self
 
     def sample_ids(self, masks: Mapping[Ask, Mask]) -> list[int]:
         cells = np.array(self.rows, int)[:, None] * self.arrays.shape[1] + self._layout[0]

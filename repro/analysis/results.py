@@ -39,6 +39,8 @@ class Value:
     """How many problems it rests on."""
     rare: bool = False
     """Inconclusive although the run is complete, because few problems fall in this cell."""
+    retired: bool = False
+    """Not comparable, and a number of the paper's API models alone, which can no longer be run."""
     rests_on: Callable[[], Sequence[int]] = field(default=tuple, compare=False, repr=False)
     """Gives the `sample_id`s behind it, problem by problem, so that the first few belong together."""
 
@@ -134,10 +136,10 @@ class TargetResult:
 
 
 def _agree(numbers: list[Value]) -> bool:
-    """Cells too rare to decide in a complete run are excused, up to a quarter of the table."""
-    judged = [value for value in numbers if value.verdict != "not_comparable"]
-    left = [value for value in judged if value.verdict != "match"]
-    return bool(judged) and all(value.rare for value in left) and 4 * len(left) <= len(judged)
+    """The retired models' cells are excused, and up to a quarter of the rest if they are too rare to decide."""
+    needed = [value for value in numbers if not value.retired]
+    left = [value for value in needed if value.verdict != "match"]
+    return all(value.rare for value in left) and 4 * len(left) <= len(needed)
 
 
 def overall_outcome(results: Iterable[TargetResult]) -> Outcome:

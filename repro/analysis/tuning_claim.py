@@ -4,16 +4,15 @@ from dataclasses import replace
 from itertools import combinations
 from math import isnan
 
-from scipy.special import ndtri
+from scipy.special import ndtr, ndtri
 
+from repro.analysis.claims import FEWEST_PROBLEMS, Z_99
 from repro.analysis.epochs import Course
 from repro.analysis.results import Claim
 from repro.protocol.targets import LEVELS
 
 BAR = 5
 """Points by which two models' changes must differ: half of what C.1 treats as no change."""
-DOUBT = 0.01
-FEWEST_PROBLEMS = 30
 
 
 def takeaway(found: list[Course]) -> Claim:
@@ -35,7 +34,7 @@ def takeaway(found: list[Course]) -> Claim:
         for one, other in combinations(changes, 2)
         for a, b in zip(one, other, strict=True)
     ]
-    estimates = [gap.estimate(z=-ndtri(DOUBT / 2 / len(gaps))) for gap in gaps]
+    estimates = [gap.estimate(z=-ndtri(ndtr(-Z_99) / len(gaps))) for gap in gaps]
     problems = min(each.problems for each in estimates)
     claim = replace(claim, value=max(abs(each.value) for each in estimates), problems=problems)
     if problems < FEWEST_PROBLEMS:

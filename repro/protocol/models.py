@@ -39,10 +39,6 @@ def known_models() -> dict[str, Model]:
     return {file.stem: read_settings(file, Model, key=file.stem) for file in files}
 
 
-def display_name(key: str) -> str:
-    return known_models()[key].name if key in known_models() else key
-
-
 def effort_names(budgets: tuple[int, ...]) -> dict[str, int]:
     """0 is `none`; the others, ascending, are `low`, `medium`, `high` and then `budget-N`."""
     names = iter(("low", "medium", "high"))

@@ -48,6 +48,10 @@ def headline(report: Report) -> Headline:
         text = f"This run agrees with the paper on {listed(titles['reproduced'])}."
         if lacking := len(titles["undecided"] + titles["absent"]):
             text += f" It lacks the samples to judge {counted(lacking, 'other target')}."
+        if open_ := [
+            claim.statement for claim in report.claims if claim.place and claim.verdict == "undecided"
+        ]:
+            text += f" It can't decide {counted(len(open_), 'claim')}: {' '.join(open_)}"
         return Headline("Reproduced", text)
     if not titles["reproduced"]:
         return Headline("Undecided", "This run neither confirms nor contradicts the paper.")

@@ -32,13 +32,14 @@ def rows_above(paper, caption, count):
 def test_all_272_values_are_the_papers(paper):
     keys = {label(key): key for key in (*PAPER_MODELS, "aime", "e2h-arc", "e2h-codeforces", "coordination")}
     keys |= {"Per. Difficulty": "difficulty", "Verbal. Confidence": "confidence"}
+    keys = {name.lower(): key for name, key in keys.items()}
     for target, count, columns in [
         *((target, 2, EFFORTS) for target in ("table1", "table_a4")),
         *((target, 18, range(-3, 4)) for target in ("table2", "table_a1")),
         ("table_a3", 4, ("word", "numeric")),
     ]:
         assert printed(target) == {
-            ".".join([keys[name], *([EFFORTS[row // 6]] if count == 18 else []), str(column)]): number
+            ".".join([keys[name.lower()], *([EFFORTS[row // 6]] if count == 18 else []), str(column)]): number
             for row, (name, numbers) in enumerate(rows_above(paper, all_targets()[target].title, count))
             for column, number in zip(columns, numbers, strict=True)
         }

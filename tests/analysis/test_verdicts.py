@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from repro.analysis.analyse import analyse
-from repro.analysis.compare import WIDE
+from repro.analysis.compare import THIN, WIDE
 from repro.analysis.expected import Expectation
 from repro.analysis.measure import Estimate
 from repro.analysis.results import overall_outcome
@@ -220,7 +220,8 @@ def test_a_target_with_half_its_samples_does_not_hold_back_the_outcome(full):
 def test_table2_judges_each_model_and_admits_its_wide_tolerances():
     evidence = simulate(targets=["table2"], models=[*PAPER_MODELS[:2], "mine"])
     found = result(evidence, "table2")
-    assert found.outcome == "reproduced" and len(cells(found)) == 126 + 21
+    assert found.outcome == "undecided" and len(cells(found)) == 126 + 21
+    assert cells(found)["deepseek-llama-8b.none.0"].verdict == "match"
     assert "Only 42 of the paper's 126 numbers" in found.notes[0]
     assert WIDE in cells(found)["deepseek-llama-8b.none.0"].marks
     assert {cells(found)[f"{model}.low.0"].verdict for model in ("mine", "qwen3-32b")} == {"not_comparable"}
@@ -233,3 +234,57 @@ def test_table2_judges_each_model_and_admits_its_wide_tolerances():
         cells(result(changed(evidence, correct=broken), "table2"))[f"{PAPER_MODELS[0]}.low.0"].verdict
         == "mismatch"
     )
+
+
+@pytest.fixture(scope="module")
+def cued():
+    return simulate(targets=["table2"], models=OPEN_MODELS)
+
+
+def test_table2_needs_all_four_open_models_and_neither_retired_one(cued):
+    assert result(cued, "table2").outcome == "reproduced"
+    one_row = keeping(cued, lambda s: (s["cue"] == 0) | (s["model"] == "qwen3-14b") & (s["effort"] == "none"))
+    found = result(one_row, "table2")
+    assert (found.outcome, cells(found)["qwen3-32b.low.0"].verdict) == ("undecided", "inconclusive")
+
+
+def test_a_run_in_which_every_reply_is_wrong_shows_no_effect_of_cues(cued):
+    found = result(changed(cued, correct=cued.samples["correct"] * 0), "table2")
+    assert "match" not in verdicts(found) and [claim.verdict for claim in found.claims] == ["undecided"]
+
+
+def test_unknown_thinking_tokens_are_not_zero(cued):
+    samples = cued.samples
+    blank = changed(cued, thinking_tokens=samples["thinking_tokens"].mask(samples["cue"] > 0))
+    found, whole = cells(result(blank, "figure6")), cells(result(cued, "figure6"))
+    assert found["qwen.none.3"] == whole["qwen.none.3"]
+    assert isnan(found["qwen3-14b.medium.3"].value) and found["qwen3-14b.medium.3"].verdict == "inconclusive"
+
+
+def test_efforts_that_have_solves_but_no_ratings_yet_keep_table1_undecided(full):
+    found = result(keeping(full, lambda s: (s["probe"] == "solve") | (s["effort"] == "none")), "table1")
+    assert (found.outcome, verdicts(found)) == ("undecided", {"match", "inconclusive"})
+
+
+def test_single_ratings_are_marked_and_give_no_mismatch(full):
+    found = result(keeping(full, lambda s: s["trial"] == 0), "figure3")
+    assert "mismatch" not in verdicts(found) and all(THIN in value.marks for value in found.numbers)
+
+
+def test_a_few_samples_of_an_api_model_leave_the_four_models_verdict_as_it_is(full):
+    first = full.problems["problem_id"].head(8)
+    tried = keeping(full, lambda s: s["model"].isin(OPEN_MODELS) | s["problem_id"].isin(first))
+    four = keeping(full, lambda s: s["model"].isin(OPEN_MODELS))
+    assert cells(result(tried, "table1")) == cells(result(four, "table1"))
+
+
+def test_an_interval_allows_for_shrinkage_where_there_is_no_verdict(full):
+    two = keeping(prefix(full, 130), lambda s: s["model"].isin(OPEN_MODELS[:2]))
+    values = [v for v in cells(result(two, "table1")).values() if v.expected < 0]
+    assert np.mean([(v.value - v.low) - (v.high - v.value) for v in values]) > 0.02
+
+
+def test_very_hard_has_to_be_rare_in_every_data_set(full):
+    rating = full.samples["rating"].clip(upper=4)
+    only_aime = changed(full, rating=rating.mask(rating.notna() & (full.samples["dataset"] == "aime"), 5))
+    assert result(only_aime, "figure2").outcome == "mismatch"

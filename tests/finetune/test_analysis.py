@@ -27,14 +27,13 @@ AS_IN_C1 = {
 def evidence_of(levels, **flags):
     """`levels` has, for each (model, epoch), a level for each of the first problems."""
     rows = [
-        (tuned_key(*variant), *problem, level)
+        (tuned_key(*variant), *problem, level, trial)
         for variant, rated in levels.items()
         for problem, level in zip(PROBLEMS, rated, strict=False)
+        for trial in range(4)
     ]
-    samples = pd.DataFrame(rows, columns=["model", "dataset", "problem_id", "rating"])
-    samples = samples.assign(
-        sample_id=samples.index, effort="none", probe="difficulty", scale="word", cue=0, trial=0
-    )
+    samples = pd.DataFrame(rows, columns=["model", "dataset", "problem_id", "rating", "trial"])
+    samples = samples.assign(sample_id=samples.index, effort="none", probe="difficulty", scale="word", cue=0)
     names = ["model", "effort", "dataset", "problem_id", "probe", "scale"]
     problems = pd.DataFrame(PROBLEMS, columns=["dataset", "problem_id"]).assign(rating=np.nan)
     return Evidence(

@@ -85,7 +85,7 @@ def test_differences_come_from_the_run(tmp_path):
     )
     run = store_run(tmp_path / "run", evidence, ["table1"], settings={"max_tokens": 2000}, trials=2)
     assert differences(judge_run(run).facts)[:-1] == [
-        "Of the paper's six models it lacks Deepseek Qwen3 8B, Deepseek Llama 8B, Qwen3 32B, GPT-5 mini and "
+        "Of the paper's six models it lacks DeepSeek Qwen3 8B, DeepSeek Llama 8B, Qwen3 32B, GPT-5 mini and "
         "Gemini 2.5 Flash.",
         "It has mine, which the paper did not study.",
         "It has no samples at effort medium for Qwen3 14B.",

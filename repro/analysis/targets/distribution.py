@@ -36,7 +36,7 @@ def distributions(grid: Grid, target: Target) -> TargetResult:
 @analysis("table_a3")
 def entropies(grid: Grid, target: Target) -> TargetResult:
     rated = grid.having(grid.known(Ask("difficulty", "word")) | grid.known(Ask("difficulty", "numeric")))
-    panel, others = at_paper_efforts(rated.where(rated.paper_models or rated.models)), rated.split()[1]
+    panel, others = at_paper_efforts(rated.where(rated.pooled_models)), rated.split()[1]
     columns, note = ("Word", "Numerical"), "In bits, averaged over models and efforts."
     rows = tuple(
         Row(

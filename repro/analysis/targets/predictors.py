@@ -28,7 +28,7 @@ def predictors(grid: Grid, target: Target) -> TargetResult:
     grid = rated_and_graded(grid, "word")
     if not grid.rows:
         return nothing(target)
-    grid = grid.where(grid.paper_models or grid.models)
+    grid = grid.where(grid.pooled_models)
     units: dict[str, Callable[[Grid, Probe], Measure]] = {
         "cells": lambda part, probe: over_cells(part, probe, "word", "correct")[0],
         "problems": lambda part, probe: mean_over_problems(part, Ask(probe, "word"), SOLVE),
