@@ -22,8 +22,8 @@ class VllmBackend:
     def __init__(self, fleet: Fleet, sessions: dict[str, aiohttp.ClientSession]) -> None:
         self._fleet, self._sessions = fleet, sessions
         self._router: Router[str] = Router()
-        self.served_model = fleet.served[fleet.addresses[0]].name
         self.context = min(served.context for served in fleet.served.values())
+        self.served_model = f"{fleet.served[fleet.addresses[0]].name} (context {self.context})"
         self.concurrency = SAMPLES_PER_REPLICA * len(sessions)
 
     async def complete(self, call: Completion) -> Tokens:

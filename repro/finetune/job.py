@@ -12,6 +12,7 @@ from typing import Literal, NamedTuple
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from repro.protocol.tuning import MOST_RANK
 from repro.protocol.variant import Adapter
 
 JOB_FILE, ERROR_FILE, RECORD_FILE = "job.json", "error.txt", "epoch.json"
@@ -33,8 +34,7 @@ class Training(BaseModel):
     optimizer: Literal["paged_adamw_8bit", "adamw_8bit", "adamw_torch"]
     batch_size: int = Field(ge=1)
     """Examples for each step of the optimizer."""
-    rank: int = Field(ge=1, le=32)
-    """vLLM is started for adapters of up to the paper's rank."""
+    rank: int = Field(ge=1, le=MOST_RANK)
     alpha: int = Field(ge=1)
     dropout: float = Field(ge=0, lt=1)
     modules: tuple[str, ...] = Field(min_length=1)

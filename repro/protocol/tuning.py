@@ -8,6 +8,9 @@ PAPER_BASES = ("qwen3-8b", "qwen3-14b", "llama-3.1-8b")
 PAPER_DATASETS = ("aime", "e2h-codeforces", "coordination")
 PAPER_EPOCHS = 3
 PAPER_PROBLEMS = 186
+PAPER_EXPLAINER = "gpt-4.1"
+MOST_RANK = 32
+"""The paper's rank. vLLM is started for adapters of up to this."""
 CODEFORCES_PROBLEMS = 60
 ALTERED = "-altered"
 """Follows the key of one of the paper's models that was trained otherwise than in the paper."""
@@ -32,7 +35,7 @@ def is_tuned(key: str) -> bool:
 
 def explainer_name(finetune: Mapping[str, object]) -> str:
     """The model that explains CoordinationQA's answers under a profile's [finetune] table; C.2's by default."""
-    return next((str(name) for key, name in finetune.items() if key.lower() == "explainer"), "gpt-4.1")
+    return next((str(name) for key, name in finetune.items() if key.lower() == "explainer"), PAPER_EXPLAINER)
 
 
 def tuning_subset(problems: Iterable[tuple[str, str]]) -> set[tuple[str, str]]:

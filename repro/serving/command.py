@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from repro.errors import ReproError
+from repro.protocol.tuning import MOST_RANK
 from repro.protocol.variant import Adapter, Variant
 from repro.serving.fit import Need, Replica
 
-LORA_RANK = 32
 CPU_CACHE_BYTES = 2 << 30
 SURE_FIT = 1.5
 
@@ -34,7 +34,7 @@ def serve_arguments(
         words += ["--dtype", "bfloat16", "--enforce-eager", "--max-num-seqs", "16"]
         words += ["--kv-cache-memory-bytes", str(CPU_CACHE_BYTES)]
     if adapters := adapters_of(variants):
-        words += ["--enable-lora", "--max-lora-rank", str(LORA_RANK), "--max-loras", str(len(adapters))]
+        words += ["--enable-lora", "--max-lora-rank", str(MOST_RANK), "--max-loras", str(len(adapters))]
         words += ["--lora-modules", *(f"{one.digest}={Path(one.path).absolute()}" for one in adapters)]
     return words + users_arguments()
 

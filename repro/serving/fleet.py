@@ -10,7 +10,8 @@ from pathlib import Path
 from repro.console import say
 from repro.engines.chat_format import chat_format
 from repro.engines.options import EngineOptions
-from repro.protocol.variant import Variant
+from repro.errors import ReproError
+from repro.protocol.variant import PAPER_MODELS, Variant
 from repro.serving.command import adapters_of, serve_arguments
 from repro.serving.container import ContainerJob
 from repro.serving.download import files_in
@@ -53,6 +54,12 @@ async def open_fleet(variants: Sequence[Variant], options: EngineOptions) -> Asy
             fleet = Fleet(await _start(stack, variants, options))
         stack.push_async_callback(fleet.close)
         context = min(served.context for served in fleet.served.values())
+        least = variants[0].max_tokens // 2
+        if context < least and any(variant.model in PAPER_MODELS for variant in variants):
+            raise ReproError(
+                f"{variants[0].source} is served with a context of {context:,} tokens, which would cut too many "
+                f"replies short to count as the paper's model. Serve at least {least:,}, or lower --max-tokens."
+            )
         if context < variants[0].max_tokens:
             say(
                 f"{variants[0].source} is served with a context of {context:,} tokens, so its longest replies "

@@ -18,6 +18,7 @@ from repro.serving import tether
 from repro.serving.gpus import Gpu
 
 TETHER = Path(tether.__file__)
+DYING_SECONDS = 10
 SECRET = re.compile(r"(^|_)(API_?KEY|KEY|TOKEN|SECRET|PASSWORD|CREDENTIALS?)(_|$)", re.IGNORECASE)
 
 SECLUDED = {
@@ -28,6 +29,8 @@ SECLUDED = {
     "VLLM_HOST_IP": "127.0.0.1",
     "GLOO_SOCKET_IFNAME": "lo",
     "NCCL_SOCKET_IFNAME": "lo",
+    # Seeded requests never use this sampler, and an install from pip would need nvcc to build it at start-up.
+    "VLLM_USE_FLASHINFER_SAMPLER": "0",
     "PYTHONUNBUFFERED": "1",
 }
 
@@ -70,6 +73,8 @@ class Job(ABC):
     def stop(self) -> None:
         """Returns when nothing of the job is left. Several threads may call it."""
         with self._stopping:
+            if self._lock.closed:
+                return
             self._lock.close()
             deadline = time.monotonic() + tether.GRACE_SECONDS + 2
             while self.running() and time.monotonic() < deadline:
@@ -81,6 +86,9 @@ class LocalJob(Job):
     def __init__(self, task: Task) -> None:
         super().__init__(task)
         environment = {name: value for name, value in os.environ.items() if not SECRET.search(name)}
+        # As if its virtual environment were active: vLLM calls tools that are installed beside it.
+        if folder := os.path.dirname(task.command[0]):  # noqa: PTH120
+            environment["PATH"] = os.pathsep.join([folder, *os.get_exec_path()])
         if task.gpus:
             environment["CUDA_DEVICE_ORDER"] = "PCI_BUS_ID"
             environment["CUDA_VISIBLE_DEVICES"] = ",".join(str(gpu.index) for gpu in task.gpus)
@@ -94,16 +102,17 @@ class LocalJob(Job):
         )
 
     def running(self) -> bool:
-        """The tether is not reaped here, so that its number still names our group when `_kill` comes."""
-        if self._process.returncode is not None:
-            return False
-        return os.waitid(os.P_PID, self._process.pid, os.WEXITED | os.WNOHANG | os.WNOWAIT) is None
+        return self._process.poll() is None
 
     def _kill(self) -> None:
-        if self._process.returncode is None:
-            with suppress(ProcessLookupError):
+        """Waits for the whole group, since a killed worker holds its GPU's memory until it is gone."""
+        deadline = time.monotonic() + DYING_SECONDS
+        with suppress(OSError):  # nothing of the group is left
+            while time.monotonic() < deadline:
                 os.killpg(self._process.pid, signal.SIGKILL)
-            self._process.wait()
+                self._process.wait()
+                time.sleep(0.05)
+        self._process.wait()
 
 
 def follow(job: Job) -> None:

@@ -8,6 +8,7 @@ from contextlib import suppress
 
 from repro.console import say
 from repro.errors import ReproError
+from repro.protocol.tuning import MOST_RANK
 from repro.protocol.variant import Variant
 from repro.serving.probe import Served, find_served, healthy, model_cards
 
@@ -83,5 +84,5 @@ async def find_servers(variants: Sequence[Variant], given: Sequence[str]) -> lis
     modules = " ".join(sorted(f"{adapter.digest}={adapter.path}" for adapter in adapters))
     raise ReproError(
         f"The server of {source} lacks the fine-tuned adapters. Start it with "
-        f"`--enable-lora --max-lora-rank 32 --lora-modules {modules}`."
+        f"`--enable-lora --max-lora-rank {MOST_RANK} --lora-modules {modules}`."
     )

@@ -85,6 +85,12 @@ def find_served(cards: list[dict[str, Any]], source: str) -> Served | None:
         if not card.get("parent") and (card.get("id") in names or card.get("root") in names):
             if not card.get("max_model_len"):
                 raise ReproError(f"The server of {source} is not vLLM. For another kind, use --endpoint.")
+            root = str(card.get("root"))
+            if re.fullmatch(r"[\w-]+/[\w.-]+", root) and root.lower() != source.lower():
+                raise ReproError(
+                    f"A server offers the weights {root} under the name {source}. Serve {source} itself, "
+                    f"or run the study with --model {root}."
+                )
             adapters = frozenset(other["id"] for other in cards if other.get("parent"))
             return Served(card["id"], card["max_model_len"], adapters)
     return None

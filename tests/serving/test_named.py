@@ -2,6 +2,7 @@
 
 import asyncio
 from contextlib import asynccontextmanager
+from dataclasses import replace
 
 import pytest
 from aiohttp import web
@@ -64,6 +65,7 @@ def test_only_the_servers_of_this_source_are_used():
     ("cards", "status", "changes", "words"),
     [
         ([card("org/other")], 200, {}, "No server serves org/model: unix:a has org/other"),
+        ([card("org/model", "org/small-awq")], 200, {}, "offers the weights org/small-awq"),
         ([], 401, {}, "VLLM_API_KEY"),
         (["org/model"], 200, {}, "doesn't list its models as vLLM does"),
         ([{"id": "org/model"}], 200, {}, "--endpoint"),
@@ -137,3 +139,17 @@ def test_a_password_in_an_address_is_refused_and_not_repeated(password):
     with pytest.raises(ReproError) as caught:
         plain_address(f"http://me:pw{password}@gpu1:8000")
     assert f"pw{password}" not in str(caught.value)
+
+
+def test_a_short_context_is_refused_for_the_papers_models_alone():
+    async def context(key):
+        long = replace(variant("org/model", max_tokens=40_000), model=key)
+        async with (
+            server("a", card("org/model")) as a,
+            open_fleet([long], EngineOptions(servers=(a,))) as fleet,
+        ):
+            return fleet.served[a].context
+
+    assert asyncio.run(context("mine")) == 4096
+    with pytest.raises(ReproError, match="Serve at least 20,000"):
+        asyncio.run(context("qwen3-32b"))

@@ -80,6 +80,7 @@ def test_the_whole_life_of_a_container(standin, docker_client, model):
             assert first.attrs["HostConfig"]["NetworkMode"] == "none"
             assert "sk-planted" not in json.dumps(first.attrs)
             assert first.exec_run("id -u").output.strip() != b"0"
+            assert first.exec_run("test -x /root").exit_code == 0  # where root's own weights are mounted
             assert first.exec_run(["test", "-e", f"{model}/.env"]).exit_code == 1
             assert [mount["Destination"] for mount in first.attrs["Mounts"] if mount["RW"]] == [
                 first.labels[LABEL]
