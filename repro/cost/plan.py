@@ -67,12 +67,16 @@ def _entry(line: Line) -> dict[str, Any]:
 
 def _obstacle(study: Study, expected: Estimate, options: EngineOptions) -> str | None:
     """What would stop the API models. A plan is still wanted then, so it is told and not raised."""
-    owing = {line.model for line in expected.models if line.to_draw and line.engine not in OPEN_ENGINES}
+    owing = {line.model for line in expected.lines if line.to_draw and line.engine not in OPEN_ENGINES}
     if owing:
+        from repro.engines.api.access import check_endpoints
         from repro.engines.api.opening import check_api
+        from repro.finetune.recipe import explainer_of
 
+        variants = [*study.work, explainer_of(study.profile) if expected.finetuning else None]
         try:
-            check_api([variant for variant in study.work if variant.model in owing], options)
+            check_endpoints(study.profile.endpoints)
+            check_api([variant for variant in variants if variant and variant.model in owing], options)
         except ReproError as error:
             return str(error)
     return None

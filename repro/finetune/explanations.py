@@ -121,9 +121,9 @@ class Explainer:
         async def explain(problem: Problem) -> None:
             async with room:
                 while isinstance(request := self.settle(problem), Request):
-                    reply = await engine.draw(request)
-                    kept = {"problem": problem.id, "response": reply.response, "model": reply.served_model}
-                    self.journal.put(TOPIC, request.key, kept)
+                    self.journal.put(
+                        TOPIC, request.key, {"problem": problem.id} | await _ask(engine, request)
+                    )
             meter.advance()
 
         # Every request in flight is paid for, so all are awaited and kept before a failure is raised.
@@ -138,3 +138,14 @@ class Explainer:
                 f"{self.variant.model} gave no reply for {len(failures)} of the explanations ({failures[0]}). "
                 "The others are kept. Run the same command again."
             )
+
+
+async def _ask(engine: Engine, request: Request) -> dict[str, str]:
+    """A prompt that the provider rejects spends a try, or it would hold up the training for good."""
+    try:
+        reply = await engine.draw(request)
+    except SampleError as error:
+        if error.retry:
+            raise
+        return {"response": "", "failure": str(error)}
+    return {"response": reply.response, "model": reply.served_model}

@@ -14,7 +14,7 @@ from repro.finetune.recipe import Recipe, bases_of, explainer_of, paper_recipe, 
 from repro.finetune.solutions import Place, training_problems
 from repro.problems.problem import Problem
 from repro.protocol.study import Study, Work, work_for
-from repro.protocol.tuning import ALTERED, PAPER_BASES, PAPER_PROBLEMS, tuned_key
+from repro.protocol.tuning import ALTERED, PAPER_BASES, PAPER_EXPLAINER, PAPER_PROBLEMS, tuned_key
 from repro.protocol.variant import Adapter, Variant
 
 FOLDER = "finetune"
@@ -42,6 +42,8 @@ class Plan:
             found.append(f"it takes {len(self.problems)} of the {PAPER_PROBLEMS} problems")
         if not self.explainer and unexplained(self.problems):
             found.append("CoordinationQA's answers have no explanations")
+        elif self.explainer and self.explainer.model != PAPER_EXPLAINER and unexplained(self.problems):
+            found.append(f"{self.explainer.model} substitutes for {PAPER_EXPLAINER} in writing explanations")
         return found
 
     def key(self, base: Variant) -> str:

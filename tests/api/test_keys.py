@@ -4,7 +4,7 @@ import dataclasses
 
 import pytest
 
-from repro.engines.api.access import access_for, keys_set
+from repro.engines.api.access import access_for, check_endpoints, keys_set
 from repro.engines.api.opening import check_api
 from repro.engines.base import Reply
 from repro.engines.options import EngineOptions
@@ -87,11 +87,13 @@ def test_a_pasted_line_end_is_dropped_and_a_broken_key_is_refused(monkeypatch):
 
 
 def test_one_key_is_not_sent_to_two_hosts(monkeypatch):
-    models = variants("a", "b", endpoints={"a": "https://a.invalid/v1", "b": "https://b.invalid/v1"})
+    endpoints = {"a": "https://a.invalid/v1", "b": "https://b.invalid/v1"}
+    models = variants("a", "b", endpoints=endpoints)
     monkeypatch.setenv("REPRO_ENDPOINT_KEY", SECRET)
-    assert "REPRO_ENDPOINT_KEY_A_INVALID, REPRO_ENDPOINT_KEY_B_INVALID" in refusal(models)
+    with pytest.raises(ReproError, match="REPRO_ENDPOINT_KEY_A_INVALID, REPRO_ENDPOINT_KEY_B_INVALID"):
+        check_endpoints(endpoints)
     monkeypatch.setenv("REPRO_ENDPOINT_KEY_B_INVALID", "b's")
-    check_api(models, EngineOptions())
+    check_endpoints(endpoints)
     assert {access_for(variant).key for variant in models} == {SECRET, "b's"}
 
 
@@ -102,3 +104,14 @@ def test_a_cap_that_cannot_be_kept_is_refused(monkeypatch):
 
 def test_a_budget_for_a_model_that_cannot_think_is_refused():
     assert "--budgets 0" in refusal(variants("gpt-4.1"))
+
+
+def test_an_endpoint_that_the_run_does_not_use_is_checked_before_it_is_stored(cli, tmp_path):
+    unused = f"gpt-4.1=https://b.invalid/v1?api-key={SECRET}"
+    ended = cli(
+        "reproduce", "table1", "--profile", "paper", "--data", "mini", "--endpoint", unused, "--run", tmp_path
+    )
+    assert ended.returncode == 2 and "The endpoint for gpt-4.1" in ended.stderr
+    assert SECRET not in ended.stderr and all(
+        SECRET.encode() not in f.read_bytes() for f in tmp_path.iterdir()
+    )

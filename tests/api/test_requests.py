@@ -138,10 +138,10 @@ def test_a_continuation_is_not_followed(gemini, journal):
     assert isinstance(error, SampleError) and len(gemini.seen) == 1
 
 
-@pytest.mark.parametrize(("effort", "thinking"), [(0, 40), (1, 5000)])
-def test_an_ignored_budget_stops_the_run(gemini, journal, effort, thinking):
-    gemini.plays = [Play("answer", thinking, 1, 10)]
-    [error] = draw(requests(variants("gemini-2.5-flash")[effort]), journal)
+def test_gemini_may_pass_a_soft_budget_but_not_think_on_none(gemini, journal):
+    gemini.plays = [Play("answer", 5000, 1, 10), Play("answer", 40, 1, 10)]
+    assert draw(requests(low(gemini)), journal)[0].thinking_tokens == 5000
+    [error] = draw(requests(variants("gemini-2.5-flash")[0]), journal)
     assert isinstance(error, ReproError) and "does not keep to budgets" in str(error)
 
 

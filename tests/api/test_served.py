@@ -87,3 +87,13 @@ def test_an_alias_that_moves_between_two_invocations_stops_the_run(openai, journ
     asked = requests(variants("gpt-6.1-terra")[0])
     assert isinstance(draw(asked, journal)[0], Reply)
     assert "as earlier in this run" in str(draw(asked, journal)[0])
+
+
+def test_a_job_of_another_models_replies_is_not_paid_for_again(openai, journal):
+    names = ["gpt-5-mini-2025-08-07", *["gpt-6.1-terra"] * 4]
+    openai.plays = [Play("a", 0, 1, 1, served=name) for name in names]
+    asked = requests(low(openai), 5)
+    draw(asked, journal, batch=True)
+    errors = draw(asked[1:], journal, batch=True)
+    assert all("--no-batch" in str(error) for error in errors) and len(openai.billed) == 5
+    assert all(isinstance(reply, Reply) for reply in draw(asked[1:], journal, batch=False))

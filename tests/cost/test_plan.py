@@ -89,3 +89,7 @@ def test_a_vote_takes_four_ratings_when_all_agree_and_more_when_not():
 
 def test_the_calibration_is_what_the_recorded_runs_give(real_data):
     assert derive(real_data) == (PACKAGE / "cost" / "recorded.toml").read_text()
+
+
+def test_the_plan_says_what_would_stop_the_explainer(plan):
+    assert "gpt-4.1" in plan("figure_a2 --profile paper")["obstacle"]

@@ -85,12 +85,14 @@ class Scripted(Engine):
         text = self.replies[request.messages[-1].content.split()[0]].pop(0)
         if text is None:
             raise SampleError("the server failed")
+        if text == "rejected":
+            raise SampleError("the prompt was rejected", retry=False)
         return Reply(text, None, 0, 1, 1, "stop", "scripted")
 
 
 def test_ten_tries_at_most_and_none_is_paid_for_twice(tmp_path):
     problems = [replace(PROBLEM, id=name, question=name) for name in ("late", "never", "broken")]
-    engine = Scripted(late=["no"] * 9 + [GOOD], never=["no"] * 11, broken=["no", None])
+    engine = Scripted(late=["no"] * 9 + [GOOD], never=["no", "rejected"] * 6, broken=["no", None])
     with write_run(tmp_path) as store:
         explainer = Explainer(explainer_of(load_profile("paper")), 0, 10, store)
         with pytest.raises(ReproError, match=r"no reply for 1 .*the server failed"):

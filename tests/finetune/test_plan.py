@@ -88,7 +88,7 @@ def test_only_the_papers_training_gets_the_papers_keys(real_data):
     study = study_of("paper", real_data / "problems")
     plan = plan_tuning(study)
     assert (len(plan.problems), plan.key(plan.bases[0])) == (186, "qwen3-8b")
-    for finetune in ({"explainer": "none"}, {"training": {"rank": 8}}):
+    for finetune in ({"explainer": "none"}, {"explainer": "gpt-6.1-terra"}, {"training": {"rank": 8}}):
         other = plan_tuning(replace(study, profile=load_profile("paper", finetune=finetune)))
         assert other.key(other.bases[0]) == "qwen3-8b-altered"
     for other in (replace(study, problems=study.problems[:100]), study_of("paper")):

@@ -29,6 +29,14 @@ EPOCHS = 8
 EXAMPLES = [([0, 10 + n, 11, 12], [40, 41, 42 + n % 2, 1]) for n in range(5)]
 
 
+@pytest.fixture(scope="module", autouse=True)
+def offline():
+    """As in the trainer's own process. peft would look for the model's name on the hub."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("HF_HUB_OFFLINE", "1")
+        yield
+
+
 @pytest.fixture(scope="module")
 def weights(tmp_path_factory):
     return save_tiny_model(tmp_path_factory.mktemp("tiny"), "qwen3", hidden_size=64)

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 from urllib.parse import urlsplit
@@ -68,14 +69,28 @@ def keys_set() -> dict[str, bool]:
 
 def access_for(variant: Variant) -> Access:
     """A provider's key goes to its own host, or where its SDK's own variable points, and nowhere else."""
-    home: Home | None
     if variant.endpoint:
-        url = _checked(variant.endpoint, f"The endpoint for {variant.model}")
-        secure = url.lower().startswith("https:")
-        home = next((home for home in HOMES.values() if secure and _host(home.url) == _host(url)), None)
-    else:
-        home = HOMES[variant.engine]
-        url = _checked(os.environ.get(home.url_variable) or home.url, home.url_variable)
+        return _at_endpoint(variant.model, variant.endpoint)
+    home = HOMES[variant.engine]
+    url = _checked(os.environ.get(home.url_variable) or home.url, home.url_variable)
+    return Access(url, *_key(home.key_variables), own_account=True)
+
+
+def check_endpoints(endpoints: Mapping[str, str]) -> None:
+    """All of a profile's together, used in this run or not, since all are stored with it."""
+    routes = [_at_endpoint(model, url) for model, url in endpoints.items()]
+    sharing = {host_variable(a.url) for a in routes if a.key and a.key_variable == ENDPOINT_KEY}
+    if len(sharing) > 1:
+        raise ReproError(
+            f"{ENDPOINT_KEY} would go to several hosts. Unset it, and give each its own key: "
+            f"{', '.join(sorted(sharing))}."
+        )
+
+
+def _at_endpoint(model: str, endpoint: str) -> Access:
+    url = _checked(endpoint, f"The endpoint for {model}")
+    secure = url.lower().startswith("https:")
+    home = next((home for home in HOMES.values() if secure and _host(home.url) == _host(url)), None)
     variables = home.key_variables if home else (ENDPOINT_KEY, host_variable(url))
     return Access(url, *_key(variables), own_account=home is not None)
 

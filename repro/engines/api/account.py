@@ -91,10 +91,11 @@ class Account:
 
 
 def _check_budget(variant: Variant, outcome: Outcome) -> None:
-    limit = thinking_limit(variant)
+    """Gemini's budgets are soft, so a reply past one is a sample like any other. Its budget of 0 is not."""
+    limit = None if variant.engine == "gemini" and variant.budget else thinking_limit(variant)
     if limit is not None and outcome.thinking_tokens > limit:
         raise ReproError(
             f"{variant.model} thought for {outcome.thinking_tokens:,} tokens on a budget of {variant.budget:,}, "
             "so what serves it does not keep to budgets. The reply was not kept. Choose another model or "
-            f"endpoint, or let it think without limit: --budgets {variant.max_tokens - 1}."
+            "endpoint, or other --budgets."
         )

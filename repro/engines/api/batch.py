@@ -6,7 +6,7 @@ from repro.engines.api.account import RESUME, Account
 from repro.engines.api.direct import DirectEngine
 from repro.engines.api.jobs import Job, Jobs
 from repro.engines.api.outbox import CONCURRENCY, Outbox
-from repro.engines.api.provider import Fault, JobStatus
+from repro.engines.api.provider import Fault, JobStatus, Outcome
 from repro.engines.base import Engine, Reply, Request, SampleError
 from repro.errors import ReproError
 from repro.protocol.variant import Variant
@@ -59,11 +59,19 @@ class BatchEngine(Engine):
     async def _collect(self, job: Job, request: Request) -> Reply | None:
         """The sample from an earlier process's job, or None if it has to be drawn again."""
         status = await self._outbox.end_of(job)
+        paid_for = isinstance(status.results.get(request.key), Outcome)
         try:
             return self._reply(request, status)
-        except (SampleError, ReproError):
-            # Whatever stopped that job may have passed. If not, the first new request meets it too.
+        except SampleError:
             return None
+        except ReproError as error:
+            if paid_for and self._send_jobs:  # a new job would be paid for and refused like this one
+                raise ReproError(
+                    f"{error}\nIt came from a batch job. --no-batch asks again, singly."
+                ) from error
+            return (
+                None  # whatever stopped that job may have passed; if not, the first new request meets it too
+            )
 
     def _reply(self, request: Request, status: JobStatus) -> Reply:
         result = status.results.pop(request.key, None)

@@ -8,7 +8,7 @@ from datetime import date
 from repro.console import say
 from repro.cost.prices import price_of
 from repro.cost.wallet import Wallet
-from repro.engines.api.access import ENDPOINT_KEY, Access, access_for, host_variable
+from repro.engines.api.access import Access, access_for
 from repro.engines.api.account import Account
 from repro.engines.api.batch import BatchEngine
 from repro.engines.api.direct import DirectEngine
@@ -67,12 +67,6 @@ def _check_keys(routes: dict[Variant, Access]) -> None:
         raise ReproError(
             f"{' and '.join(unset)} can't be run without a key. Set {' and '.join(dict.fromkeys(unset.values()))}, "
             "or try the API code without one: --profile rehearsal."
-        )
-    sharing = {host_variable(a.url) for a in routes.values() if a.key and a.key_variable == ENDPOINT_KEY}
-    if len(sharing) > 1:
-        raise ReproError(
-            f"{ENDPOINT_KEY} would go to several hosts. Unset it, and give each its own key: "
-            f"{', '.join(sorted(sharing))}."
         )
 
 

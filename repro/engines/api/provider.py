@@ -80,7 +80,8 @@ def thinking_limit(variant: Variant) -> int | None:
         return None
     if not variant.budget:
         return 0
-    # Gemini's budgets are soft. Other endpoints cut hard, but may add a closing sentence.
+    # Gemini's budgets are soft, and this only sizes a rating's cap.
+    # Other endpoints cut hard, but may add a closing sentence.
     return 2 * variant.budget + 1024 if variant.engine == "gemini" else variant.budget * 5 // 4 + 64
 
 

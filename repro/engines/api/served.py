@@ -53,11 +53,14 @@ class ServedModel:
         self._first: str | None = journal.get(TOPIC, route)
 
     def check(self, variant: Variant, served: str) -> None:
+        # The model's bare name always passes. Batch results on Azure give it, as the deployment's name.
         if variant.revision:
-            # Batch results on Azure name the deployment, which is the model's bare name.
             expected, right = variant.revision, served in (variant.revision, variant.source)
         elif self._first is not None:
-            expected, right = f"{self._first}, as earlier in this run", served == self._first
+            expected, right = (
+                f"{self._first}, as earlier in this run",
+                served in (self._first, variant.source),
+            )
         else:
             # Other endpoints call their models what they like.
             expected, right = variant.source, variant.engine == "chat" or _snapshot_of(variant.source, served)
