@@ -57,19 +57,20 @@ def reproduce(
     from repro.engines.options import EngineOptions
     from repro.protocol.profile import load_profile
     from repro.report.build import build_report
-    from repro.report.exports import claims_csv, values_csv
+    from repro.report.exports import result_files
     from repro.run.options import RunOptions
     from repro.run.pipeline import run_study
     from repro.run.planning import default_folder, plan_study
 
-    chosen = load_profile(profile and str(profile), **settings)
+    chosen = load_profile(str(profile) if profile else None, **settings)
     engines = EngineOptions(servers=tuple(servers), max_dollars=max_dollars)
     folder = Path(run) if run else default_folder(chosen)
     with _outside_any_event_loop():
         study = plan_study([targets] if isinstance(targets, str) else list(targets), chosen, engines)
         generated = run_study(study, folder, RunOptions(engines, literal, until_decided))
     report = build_report(folder, study.targets)
-    values, claims = (pd.read_csv(StringIO(table(report))) for table in (values_csv, claims_csv))
+    files = result_files(report)
+    values, claims = (pd.read_csv(StringIO(files[name])) for name in ("values.csv", "claims.csv"))
     return Result(folder, report.outcome, values, claims, generated)
 
 
@@ -97,15 +98,17 @@ def grade(
     from repro.files.table import Row
     from repro.grading.rows import problem_of
 
-    found = problem_of(Row(Path("problem"), 1, {"id": "problem", **problem}), _lookup(data))
+    found = problem_of(
+        Row(Path("problem"), 1, {"id": "problem", **problem}), _lookup(Path(data) if data else None)
+    )
     return _grader(sandbox).grade(found, response, grading)
 
 
 @cache
-def _lookup(data: Folder | None) -> "Lookup":
+def _lookup(data: Path | None) -> "Lookup":
     from repro.problems.lookup import Lookup
 
-    return Lookup(Path(data) if data else None)
+    return Lookup(data)
 
 
 @cache

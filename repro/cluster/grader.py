@@ -19,11 +19,11 @@ class JudgeWorker(Worker):
     def __init__(self) -> None:
         self._stack = ExitStack()
 
-    def open(self, sandbox: Sandbox) -> None:
+    def open(self, sandbox: Sandbox) -> str:
         here = ray.get_runtime_context().get_node_id()
         [cores] = [node.cores for node in live_nodes() if node.id == here]
         self._grader = self._stack.enter_context(Grader(sandbox, cores))
-        self._grader.prepare()
+        return self._grader.prepare()
 
     def grade(self, problem: Problem, response: str, grading: Grading) -> Grade:
         return self._grader.grade(problem, response, grading)
@@ -38,6 +38,7 @@ class ClusterGrader:
     def __init__(self, address: str, sandbox: Sandbox = None) -> None:
         self._address, self._sandbox = address, sandbox
         self._crew: Crew | None = None
+        self._descriptions: list[str] = []
         self._router: Router[tuple[Node, int]] = Router()
         self._turn = threading.Lock()
 
@@ -53,9 +54,10 @@ class ClusterGrader:
     def __exit__(self, *_: object) -> None:
         self._stack.close()
 
-    def prepare(self) -> None:
-        """Start every node's sandbox. Raises ReproError where no node has one."""
+    def prepare(self) -> str:
+        """Start every node's sandbox and describe them. Raises ReproError where no node has one."""
         self._judges()
+        return "; ".join(sorted(set(self._descriptions)))
 
     def grade(self, problem: Problem, response: str, grading: Grading = "default") -> Grade:
         if problem.kind != "code":
@@ -88,5 +90,5 @@ class ClusterGrader:
                 self._crew = Crew("judge programs", JudgeWorker, options)
                 self._stack.callback(self._crew.dismiss)
                 self._crew.greet()
-                self._crew.ask_all("open", self._sandbox)
+                self._descriptions = self._crew.ask_all("open", self._sandbox)
             return self._crew

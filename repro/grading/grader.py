@@ -35,9 +35,9 @@ class Grader:
         self._algebra.close()
         self._stack.close()
 
-    def prepare(self) -> None:
-        """Start the sandbox now. Raises ReproError, with the remedy, where none can be had."""
-        self._code_judge().prepare()
+    def prepare(self) -> str:
+        """Start the sandbox now and describe it. Raises ReproError, with the remedy, where none can be had."""
+        return self._code_judge().prepare()
 
     def grade(self, problem: Problem, response: str, grading: Grading = "default") -> Grade:
         """Blocks until the verdict is known. Any thinking in `response` is left out."""

@@ -14,7 +14,7 @@ def refuse_imported(store: Store) -> None:
         raise ReproError(f"{store.folder} holds an imported table. Name another folder with --run.")
 
 
-def enrol(store: Store, study: Study, options: RunOptions) -> Ledger:
+def enrol(store: Store, study: Study, options: RunOptions, sandbox: str | None) -> Ledger:
     """Under one profile, models add up over invocations. Another profile starts from its own models alone."""
     profile, before = study.profile, read_setup(store)
     earlier = before if before and before.profile == profile.name else None
@@ -45,5 +45,6 @@ def enrol(store: Store, study: Study, options: RunOptions) -> Ledger:
             until_decided=options.until_decided,
             revisions={variant.source: variant.revision for variant in study.work},
             data={dataset.key: dataset.files for dataset in study.datasets},
+            sandbox=sandbox,
         )
     return ledger

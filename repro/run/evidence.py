@@ -1,7 +1,8 @@
 """A stored run, as the analysis takes it."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -71,7 +72,7 @@ def _samples(store: Store, setup: Setup) -> pd.DataFrame:
     if setup.trials and setup.ratings and keep.any():
         limits = np.where(prompts["probe"] == "solve", setup.trials, setup.ratings)
         keep &= numbers["trial"] < limits[at_prompt]
-    columns = {
+    columns: dict[Hashable, Any] = {
         "sample_id": numbers["sample_id"][keep],
         **{name: column.array.take(at_variant[keep]) for name, column in variants.items()},
         **{name: column.array.take(at_prompt[keep]) for name, column in prompts.items()},

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from repro.console import progress, say
 from repro.cost.wallet import Wallet
+from repro.engines.api.access import check_endpoints
 from repro.engines.base import Engine
 from repro.engines.opening import check_engines, open_engine
 from repro.engines.options import EngineOptions
@@ -33,10 +34,10 @@ def run_study(study: Study, folder: Path, options: RunOptions) -> int:
     """Draw and grade whatever the run in `folder` still lacks. Returns how many samples were drawn."""
     with write_run(folder) as store, options.grader() as grader:
         refuse_imported(store)
-        _check_ahead(study, store, options, grader)
+        sandbox = _check_ahead(study, store, options, grader)
         wallet = Wallet(store, options.engines.max_dollars)
         study = _with_weights(study, store, options.engines, wallet)
-        ledger = enrol(store, study, options)
+        ledger = enrol(store, study, options, sandbox)
 
         def opener(variants: Sequence[Variant], samples: int) -> AbstractAsyncContextManager[Engine]:
             return open_engine(variants, options.engines, store, wallet, samples)
@@ -49,19 +50,19 @@ def run_study(study: Study, folder: Path, options: RunOptions) -> int:
     return tally.drawn if tally else 0
 
 
-def _check_ahead(study: Study, store: Store, options: RunOptions, grader: Graders) -> None:
-    """Everything that could stop the run and can be known now. A finished model needs no engine, key or GPU."""
+def _check_ahead(study: Study, store: Store, options: RunOptions, grader: Graders) -> str | None:
+    """Everything that could stop the run and can be known now. A finished model needs no engine, key or GPU.
+
+    Returns the sandbox's description, if programs will be judged.
+    """
+    check_endpoints(study.profile.endpoints)
     held = held_samples(store, study, options.literal)
     owing = [variant for variant in study.work if held[variant] != study.samples(variant)]
     check_engines(owing, options.engines)
     require_consent(study, store, options, owing)
-    if any(
-        p.kind == "code" and ask.probe == "solve"
-        for v in owing
-        for p in study.problems
-        for ask in study.asks(v, p)
-    ):
-        grader.prepare()
+    programs = (p for p in study.problems if p.kind == "code")
+    solves = any(ask.probe == "solve" for p in programs for v in owing for ask in study.asks(v, p))
+    return grader.prepare() if solves else None
 
 
 def _with_weights(study: Study, store: Store, options: EngineOptions, wallet: Wallet) -> Study:

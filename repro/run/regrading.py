@@ -36,9 +36,14 @@ def regrade(
             if len(unknown) == len(solved):
                 raise ReproError(f"{gap}. {remedy}")
             say(f"{gap}, so their solutions stay as they are. {remedy}")
-        if any(problems[place].kind == "code" for place in solved if place in problems):
-            grader.prepare()
-        record_step(store, "regrade", gradings=list(gradings), data={d.key: d.files for d in datasets})
+        programs = any(problems[place].kind == "code" for place in solved if place in problems)
+        record_step(
+            store,
+            "regrade",
+            gradings=list(gradings),
+            data={dataset.key: dataset.files for dataset in datasets},
+            sandbox=grader.prepare() if programs else None,
+        )
         with Marking(store, grader, gradings, again=again) as marking:
             marking.finish()
     unjudged = (

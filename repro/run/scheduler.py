@@ -57,7 +57,7 @@ class Scheduler:
             else:
                 for stop in looks(count):
                     await self._together({lane: [stop] for lane in lanes}, tally)
-                    if tally.stop or await asyncio.to_thread(decided, stop):
+                    if tally.stop is not None or await asyncio.to_thread(decided, stop):
                         break
         except ExceptionGroup as errors:
             raise _first(errors) from None

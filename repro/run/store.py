@@ -53,10 +53,6 @@ class Store:
         rows = self.query("SELECT key, value FROM journal WHERE topic = ? ORDER BY rowid", (topic,))
         return {key: json.loads(value) for key, value in rows}
 
-    def delete(self, topic: str, key: str) -> None:
-        with self.transaction() as db:
-            db.execute("DELETE FROM journal WHERE topic = ? AND key = ?", (topic, key))
-
 
 def holds_run(folder: Path) -> bool:
     return (folder / FILE_NAME).is_file()

@@ -54,7 +54,7 @@ def schedule(store, engine, target="table1", problems=2, decided=None, **changes
     dataset = Dataset("d", "user", tuple(Problem("d", str(n), "math", f"Q{n}") for n in range(problems)), {})
     profile = load_profile("own", **{"models": ["a"], "budgets": [0]} | changes)
     study = design_study(find_targets([target]), profile, [dataset])
-    scheduler = Scheduler(study, enrol(store, study, RunOptions()), engine.open, literal=False)
+    scheduler = Scheduler(study, enrol(store, study, RunOptions(), None), engine.open, literal=False)
     with Recorder(store) as recorder, progress("", scheduler.owed) as meter:
         tally = Tally(recorder, meter)
         asyncio.run(scheduler.run(tally, decided))

@@ -78,9 +78,10 @@ class CodeJudge:
     def __exit__(self, *_: object) -> None:
         self.sandbox.close()
 
-    def prepare(self) -> None:
-        """Start the sandbox now, or raise ReproError with the remedy."""
+    def prepare(self) -> str:
+        """Start the sandbox now and describe it, or raise ReproError with the remedy."""
         self.sandbox.prepare()
+        return self.sandbox.description
 
     def grade(self, problem: Problem, visible_answer: str, grading: Grading = "default") -> Grade:
         """Blocks, and may be called from many threads. No program is run twice on the same tests."""
