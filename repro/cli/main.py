@@ -1,6 +1,7 @@
 """Gathers the commands, and turns errors into messages and exit codes."""
 
 import importlib
+import io
 import pkgutil
 import signal
 import sys
@@ -26,6 +27,8 @@ def main() -> None:
     # A scheduler's SIGTERM unwinds like Ctrl-C, so that containers and servers are stopped.
     signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
     signal.signal(signal.SIGINT, signal.default_int_handler)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a model's name must not crash a report in an ASCII locale
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="repro")
     except ReproError as error:

@@ -59,7 +59,7 @@ def _number(cell: Any) -> str:
         return written.replace(",", ".")
     if re.fullmatch(r"\d+([-/.])\d+\1\d+|\d+[- ][A-Z][a-z]{2}|[A-Z][a-z]{2}-\d+", written):
         raise cells.bad(cell, "a spreadsheet may have turned it into a date. Write the number again, as text")
-    if not re.search(r"[\d\\]", written):
+    if not re.search(r"[\d\\]", written) or re.match(r"#|[A-Za-z]{3,} ", written):
         raise cells.bad(cell, "use a number, or an expression in LaTeX")
     return written
 

@@ -66,6 +66,8 @@ def test_a_file_named_like_a_paper_data_set_is_not_taken_for_it(tmp_path):
         (CODE | {"kind": "math", "answer": "1,234"}, "write 1234 or 1.234"),
         (CODE | {"kind": "math", "answer": "2-Jan"}, "turned it into a date"),
         (CODE | {"kind": "math", "answer": "Paris"}, "use a number"),
+        (CODE | {"kind": "math", "answer": "#DIV/0!"}, "use a number"),
+        (CODE | {"kind": "math", "answer": "about 42"}, "use a number"),
         (CODE | {"rating": "1,500"}, "write 1500 or 1.500"),
         (CHOICE | {"answer": "A, E"}, "one or more of the labels A, B"),
         (CHOICE | {"choices": '{"A": "tin", "A": "oak", "B": "ash"}'}, "each with its own label"),
