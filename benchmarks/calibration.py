@@ -7,6 +7,7 @@ that the paper's own noise counts. Then against the *printed* values, which the 
 import argparse
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from unittest.mock import patch
 
 import numpy as np
@@ -43,9 +44,9 @@ def judged(grid: Grid, target: str, paper: Expectations) -> TargetResult:
 
 
 def replications(seed: int, full: Grid, world: World) -> Iterator[tuple[str, Grid]]:
-    yield from zip(
-        RUNS, (full, study(seed, problems=QUARTER, world=world), full.where(OPEN_MODELS)), strict=True
-    )
+    samples = full.evidence.samples
+    four = Grid.of(replace(full.evidence, samples=samples[samples["model"].isin(OPEN_MODELS)]))
+    yield from zip(RUNS, (full, study(seed, problems=QUARTER, world=world), four), strict=True)
 
 
 def calibrate(seeds: int, targets: Sequence[str], world: World = PAPER) -> tuple[Outcomes, dict[str, float]]:

@@ -11,10 +11,13 @@ from repro.analysis.arrays import Floats, Grading, Ints, ratio
 from repro.analysis.grid import Grid, remembered
 from repro.analysis.measure import CORRELATION, Measure, absent, averaged, mean_of
 from repro.analysis.ranks import rho_of_columns, rho_over_problems
+from repro.analysis.resampling import stretched
 from repro.protocol.targets import LEVELS, SOLVE, Ask, Probe, Scale
 
 EASE: Mapping[Probe, int] = {"difficulty": -1, "confidence": 1}
 """The sign that makes each probe's correlation with accuracy positive when the model is right about itself."""
+SMALL_CELLS = 1.3
+"""Resampling can't vary a cell of one problem, or fill an empty one. `benchmarks.calibration` checks this allowance."""
 
 
 @remembered
@@ -28,10 +31,9 @@ def over_cells(grid: Grid, probe: Probe, scale: Scale, grading: Grading) -> tupl
     sizes = grid.resampling.sums(cells, len(codes))
     means = ratio(grid.resampling.sums(cells, len(codes), accuracy), sizes)
     counted = {Ask(probe, scale): both, SOLVE: both}
+    rho = stretched(rho_of_columns(codes % len(LEVELS) + 1, means), SMALL_CELLS)
     return (
-        Measure(
-            grid, rho_of_columns(codes % len(LEVELS) + 1, means), counted, bounds=CORRELATION, shrinks=True
-        ),
+        Measure(grid, rho, counted, bounds=CORRELATION, shrinks=True),
         Measure(grid, (sizes > 0).sum(axis=0).astype(float), counted, bounds=(0, np.inf), shrinks=True),
     )
 

@@ -66,6 +66,13 @@ def noise(draws: Floats) -> float:
     return float(defined.std()) if len(defined) >= 0.9 * RESAMPLES else np.nan
 
 
+def stretched(draws: Floats, factor: float) -> Floats:
+    """The same draws, with `factor` times the noise."""
+    wider = draws.copy()
+    wider[1 : 1 + RESAMPLES] = draws[0] + factor * (draws[1 : 1 + RESAMPLES] - draws[0])
+    return wider
+
+
 def growth(draws: Floats) -> float:
     """How far the statistic moves away from zero when the problems are multiplied by e."""
     larger, smaller = draws[1 + RESAMPLES :].reshape(len(SIZES), PARTS)
