@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from repro.grading.grade import Grade, Grading
 from repro.grading.options import is_only_option, named_options
-from repro.grading.reply import ANSWER_IS, alternatives, boxes, edge_lines, plain, statements
+from repro.grading.reply import ANSWER_IS, Place, alternatives, boxes, edge_lines, plain, statements
 from repro.problems.problem import Choice, Problem
 
 # A field of the requested format or a heading, which "Bob's next action:" inside an explanation is not.
@@ -19,10 +19,15 @@ _STATED = re.compile(
     r"|(?<!\) and )(?<!\) or )\banswer[* \"]{0,3}[(:]",  # but not the second half of a hedge
     re.IGNORECASE,
 )
+_REVISED = re.compile(
+    r"\b(?:the|my|final|correct|right|best) (?:answer|option|choice)[* ]{0,3}(?::|is\b)", re.I
+)
 _HINTED = re.compile(
     r"\b(?:(?:action|move|option|choice)[* ]{0,3}(?:is\b|:)|I (?:choose|select|pick)\b)", re.I
 )
-_PRAISED = re.compile(r"\b(\w)[)* ]{1,4}is (?:correct\b|the (?:correct|right|best) (?:answer|option|choice))")
+_PRAISED = re.compile(
+    r"\b(\w)[)* ]{1,4}is (?:correct\b|the (?:correct|right|best) (?:answer|option|choice|action))"
+)
 
 
 def grade_choice(problem: Problem, visible: str, grading: Grading) -> Grade:
@@ -43,21 +48,23 @@ def extract_choice(visible: str, choices: Sequence[Choice]) -> list[Choice]:
     """The options named by the reply's last answer: one, several where it hedges, or none."""
     boxed, fields = boxes(visible), statements(visible, _FIELD)
     found = [(box.start, alternatives(visible, boxed, at)) for at, box in enumerate(boxed)]
-    # Whatever the last `Answer:` holds, it withdraws what was said in passing before it.
     found += [(place.start, [place]) for place in fields[-1:]]
+    # Whatever the last `Answer:` holds, it withdraws what was said in passing before it.
     since = fields[-1].start if fields else 0
-    found += [(place.start, [place]) for place in statements(visible, _STATED, since)]
-    for _, places in sorted(found, reverse=True):
+    for start, places in sorted(found, reverse=True):
         if named := [choice for place in places for choice in named_options(plain(place.content), choices)]:
-            return named
-    return _unannounced(visible[since:], choices)
+            return _last_named(statements(visible, _REVISED, max(start, since)), choices) or named
+    return _last_named(statements(visible, _STATED, since), choices) or _unannounced(visible[since:], choices)
+
+
+def _last_named(places: list[Place], choices: Sequence[Choice]) -> list[Choice]:
+    return next(filter(None, (named_options(place.content, choices) for place in reversed(places))), [])
 
 
 def _unannounced(text: str, choices: Sequence[Choice]) -> list[Choice]:
     """An answer given without the requested form: 'The best action is to wait', or just 'B. wait'."""
-    for place in reversed(statements(text, _HINTED)):
-        if named := named_options(place.content, choices):
-            return named
+    if named := _last_named(statements(text, _HINTED), choices):
+        return named
     if praised := [label for label in _PRAISED.findall(text) if any(label == c.label for c in choices)]:
         return named_options(praised[-1], choices)
     first, last = edge_lines(text)

@@ -14,9 +14,8 @@ _NUMBER = re.compile(
     r"|\\[dt]?frac ?\{(?P<over>-?\d+)\} ?\{(?P<under>\d+)\})%?"
 )
 _SCALES = r"(?!(?:hundred|thousand|million|billion|trillion|dozen|squared|cubed|factorial|pi|or)s?\b)"
-_UNIT = re.compile(
-    rf"(?: ?(?:\^ ?\{{? ?\\circ ?\}}?|°)|(?: {_SCALES}[A-Za-z]{{2,}}){{1,3}}(?: ?\^\{{?[23]\}}?)?)$"
-)
+_WORD = r"(?:[A-Za-z]+/(?:s|h|hr|min|sec|m|kg|mol|L)|[A-Za-z]{2,})"
+_UNIT = re.compile(rf"(?: ?(?:\^ ?\{{? ?\\circ ?\}}?|°)|(?: {_SCALES}{_WORD}){{1,3}}(?: ?\^\{{?[23]\}}?)?)$")
 _TEXT_UNIT = re.compile(r"(?<=[\d}])(?:\\[ ,;]|[ ~])*\\(?:text|mathrm)\{ ?[A-Za-hj-z]\}(?:\^\{?[23]\}?)?$")
 
 
@@ -26,6 +25,7 @@ def tidy(answer: str) -> str:
     value = plain(_TEXT_UNIT.sub("", answer.strip()).replace("{,}", ",")).rstrip(". ")
     if not re.search(r"=.*(?:[,;] ?[A-Za-z]|\b(?:or|and)\b).*=", value):  # a list of values has no last one
         value = re.split(r"(?<![<>!])=|[Aa]nswer(?: is|:)", value)[-1].strip()
+    value = re.sub(r" ?(?:\\pmod ?\{?\d+\}?|\(mod \d+ ?\))$", "", value)
     value = re.sub(r" ?\\?%$", "%", value)
     value = _UNIT.sub("", value.removeprefix("\\$").strip())
     value = re.sub(r"(?<=\d) (?=\d{3}(?!\d))", "", value)

@@ -8,7 +8,9 @@ from repro.grading.reply import plain
 from repro.problems.problem import Choice
 
 _LEAD = re.compile(
-    r"(?:(?:option|choice|answer|letter|either|both)s?\b:? ?|[\s(\[{<\"'“‘*_#:>•]|- )*", re.IGNORECASE
+    r"(?:(?:option|choice|answer|action|letter|either|both)s?\b:? ?|[\s(\[{<\"'“‘*_#:>•]|- "
+    r"|(?:it is|I(?: will| would| should|['’]ll)? (?:choose|pick|select|take)) (?=\W*(?:option |action )?\w\b))*",
+    re.IGNORECASE,
 )
 _CLOSE = " .:)]}>\"'”’*_-–—"
 _JOINER = re.compile(

@@ -8,8 +8,11 @@ MAX_ANSWER = 400
 MAX_PLACES = 50
 """How many boxes or statements are tried, from the end of a reply."""
 
-ANSWER_IS = r"\banswer(?: (?:to|for) [^.?:\n]{1,60}?)?[* ]{0,3}(?:[:=]|\b(?:is|would be|must be)\b)"
-"""The lead of a stated answer, such as 'the answer to the question is'."""
+ANSWER_IS = (
+    r"\b(?<!this )(?<!wrong )(?<!incorrect )answer(?: (?:to|for) [^.?:\n]{1,60}?)?[* ]{0,3}"
+    r"(?:[:=]|\b(?:is|would be|must be)\b)"
+)
+"""The lead of a stated answer, such as 'the answer to the question is', and not of a remark about one."""
 
 _BOX = re.compile(r"\\(?:boxed|fbox|framebox)(?: ?\{| (\w{1,20}))")
 _BRACE = re.compile(r"\\.|[{}]", re.DOTALL)
@@ -17,7 +20,10 @@ _STYLE = re.compile(
     r"\\(?:text(?:bf|it|rm|sf|tt|normal)?|math(?:bf|it|rm|sf|tt)|mbox|boldsymbol|bm|emph|underline|boxed)"
     r" ?\{((?:[^{}]|\{(?:[^{}]|\{[^{}]*+\})*+\})*+)\}"
 )
-_MARKUP = re.compile(r"(?<!\\)\$|\\[()\[\]!]|\*\*|__|`|\\(?:displaystyle|left|right|bf|rm)(?![a-z])")
+_MARKUP = re.compile(
+    r"(?<!\\)\$|\\[()\[\]!]|\*\*|__|`|\\(?:displaystyle|left|right|bf|rm|[lL]arge|LARGE|[hH]uge)(?![a-z])"
+    r"|\\(?:text)?color\{\w+\}|[\u2600-\u27bf\ufe0f\U0001f300-\U0001faff]"  # ticks, arrows and other emoji
+)
 _SPACE = re.compile(r"(?:\s|\\[ ,;:]|\\q?quad|~)+")
 _DOUBT = re.compile(
     r"(?:\b(?:if|whether|unless|maybe|perhaps|suppose|assum\w+|check|thought)|(?:not|n['’]t) (?:think|sure))\b"

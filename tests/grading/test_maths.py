@@ -20,6 +20,10 @@ def verdict():
     "reply",
     [
         r"\boxed{073}",
+        r"\boxed{73 \pmod{1000}}",
+        r"\boxed{73\,\text{km/h}}",
+        r"\boxed{\large \color{red}{73}}",
+        "The answer is 73 ✅",
         r"$\boxed{ 73 }$.",
         r"\boxed{\mathbf{73}}",
         r"\boxed{\text{(73)}}",

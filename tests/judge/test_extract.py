@@ -15,6 +15,8 @@ HOLDING_THE_PROGRAM = {
     "lone closing fence": f"{PROGRAM}\n```\nDone (at last).",
     "unclosed": f"```python\n{PROGRAM}",
     "unclosed, then explained": f"```python\n{PROGRAM}\n\n### Explanation\n- **Input Handling**: it is read.",
+    "then an example": f"```python\n{PROGRAM}\n```\n```python\n# input: 4\nprint(f(4))\n```",
+    "then a test": f"```python\n{PROGRAM}\n```\n```python\nsys.stdin = io.StringIO('4')\nprint(f())\n```",
     "no language": f"```\n{PROGRAM}\n```",
     "unknown language": f"```unknown\n{PROGRAM}\n```",
     "other spelling": f"``` Python3 \n{PROGRAM}\n```",

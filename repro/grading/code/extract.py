@@ -34,6 +34,8 @@ OTHER_LANGUAGES = {
 
 READS = re.compile(r"\binput\b|\bstdin\b|\b(open|read)\(\s*0|\bfileinput\b")
 WRITES = re.compile(r"\bprint\b|\bstdout\b|\bwrite(lines)?\(")
+COMMENT = re.compile(r"(?:^| )# .*", re.MULTILINE)
+OWN_INPUT = re.compile(r"stdin *= *(?:io\.)?StringIO\((?!.*(?:stdin|open|read))")
 CODE_LINE = re.compile(r"^(import \w|from \w+ import |def \w+\(|print\(|[\w, ]+= *\S.*input\()", re.MULTILINE)
 PROSE_LINE = re.compile(r"\s*$|##+ |(- |\d+\. )?[#*]*+ ?[A-Z][A-Za-z'’]*+,?( [A-Za-z][^=]*|[:.!*]++\s*)$")
 
@@ -88,8 +90,9 @@ def _is_program(block: Block) -> bool:
 
 def _completeness(block: Block) -> tuple[bool, bool, bool]:
     """A finished block with a syntax error is still the answer; one that was cut off is not."""
-    writes = bool(WRITES.search(block.code))
-    return writes and bool(READS.search(block.code)), writes, block.closed or _parses(block.code)
+    code = COMMENT.sub("", block.code)
+    reads, writes = bool(READS.search(code) and not OWN_INPUT.search(code)), bool(WRITES.search(code))
+    return writes and reads, writes, block.closed or _parses(block.code)
 
 
 def _without_prose(text: str) -> str:
