@@ -1,6 +1,9 @@
 """What a model would save by choosing its thinking budget from its own rating, from stored samples alone."""
 
+from bisect import bisect_left
 from collections.abc import Iterator
+from functools import lru_cache
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +17,9 @@ from repro.analysis.measure import Measure
 from repro.analysis.registry import analysis
 from repro.analysis.results import Row, Table, TargetResult
 from repro.analysis.routing_rules import FOLDS, blind_mix, held_out, hindsight, taken
+from repro.protocol.profile import PAPER_RATINGS
 from repro.protocol.targets import SOLVE, Ask, Target
+from repro.protocol.vote import decided
 
 RATINGS = (Ask("difficulty", "word"), Ask("confidence", "word"))
 POLICIES = {"difficulty": "By difficulty", "confidence": "By confidence", "best": "Best possible"}
@@ -27,7 +32,7 @@ COLUMNS = {
 NOTE = (
     f"A rule gives each of the five levels a budget. It is fitted on {FOLDS - 1} of {FOLDS} parts of the problems, "
     "to save most while losing at most one point against the costliest budget, and is scored on the other part. "
-    "The rating comes from the effort at which rating is cheapest, and the tokens of all its votes are counted; "
+    "The rating comes from the effort at which rating is cheapest, and the tokens that decide it are counted; "
     "prompts are not. A blind mix spends as many tokens on fixed budgets chosen at random. The best possible "
     "choice knows each problem's results, lucky trials included, so no rule can reach it. Intervals take the "
     "fitted rules as given."
@@ -73,17 +78,28 @@ def budget_choice(grid: Grid, target: Target) -> TargetResult:
 
 
 def _cheapest_rater(grid: Grid, ask: Ask) -> tuple[Ints, Floats]:
-    """Each problem's level, and the tokens of all its votes, at the effort that rates with the fewest."""
+    """Each problem's level, and the tokens of its vote, at the effort that rates with the fewest."""
     grid = grid.having(grid.known(ask))
     samples = grid.evidence.samples.iloc[grid.arrays.rows(ask)]
     samples = samples[samples["model"] == grid.models[0]]
+    vote = ["effort", "dataset", "problem_id"]
+    samples = samples[samples["rating"].notna()].sort_values([*vote, "trial"])
     spent = samples[["thinking_tokens", "answer_tokens"]].astype(float).sum(axis=1, min_count=1)
-    keys = [samples[name] for name in ("effort", "dataset", "problem_id")]
-    totals = spent.groupby(keys, observed=True).sum(min_count=1)
+    votes, ratings = samples.groupby(vote, observed=True), iter(samples["rating"].tolist())
+    deciding = [_deciding(tuple(islice(ratings, size))) for size in votes.size()]
+    needed = spent.where(votes.cumcount() < np.repeat(deciding, votes.size()))
+    totals = needed.groupby([samples[name] for name in vote], observed=True).sum(min_count=1)
     problems = pd.MultiIndex.from_frame(grid.problems[["dataset", "problem_id"]])
     costs = [totals[effort].reindex(problems) for _, effort in grid.variants]
     at = int(np.argmin([np.nan_to_num(cost.mean(), nan=np.inf) for cost in costs]))
     return grid.level(ask.probe, ask.scale)[at].astype(int), costs[at].to_numpy()
+
+
+@lru_cache(1 << 16)
+def _deciding(ratings: tuple[int, ...]) -> int:
+    """How many of a vote's ratings decide it. A literal run draws more, which choosing a budget would not."""
+    total = max(PAPER_RATINGS, len(ratings))
+    return bisect_left(range(len(ratings)), True, key=lambda n: decided(dict(enumerate(ratings[:n])), total))
 
 
 def _score(

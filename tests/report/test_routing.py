@@ -36,9 +36,12 @@ def test_a_planted_saving_is_found_net_of_the_ratings_tokens(planted):
     assert (found["fixed.none.accuracy"], found["fixed.none.tokens"]) == (50, 100)
     assert (found["fixed.low.accuracy"], found["fixed.low.tokens"]) == (100, 1000)
     assert (found["best.accuracy"], found["best.tokens"]) == (100, 550)
-    assert (found["difficulty.accuracy"], found["difficulty.tokens"]) == (100, 550 + 8 * 2)
-    assert found["difficulty.saved"] == pytest.approx(43.4)
-    assert found["difficulty.gain"] == pytest.approx(50 - 50 * 466 / 900)
+    assert (found["difficulty.accuracy"], found["difficulty.tokens"]) == (
+        100,
+        550 + 4 * 2,
+    )  # four decide the vote
+    assert found["difficulty.saved"] == pytest.approx(44.2)
+    assert found["difficulty.gain"] == pytest.approx(50 - 50 * 458 / 900)
     assert found["confidence.saved"] == pytest.approx(-1.6)
 
 
