@@ -8,9 +8,10 @@ from functools import cache
 from io import StringIO
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, get_args
 
-from repro.grading.grade import Grade, Grading
+from repro.errors import ReproError
+from repro.grading.grade import GRADINGS, Grade, Grading
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -98,6 +99,10 @@ def grade(
     from repro.files.table import Row
     from repro.grading.rows import problem_of
 
+    if not isinstance(response, str):
+        raise ReproError(f'The response is {response!r}. Give the reply\'s text, or "" for an empty one.')
+    if grading not in GRADINGS or sandbox not in (None, *get_args(Sandbox)):
+        raise ReproError("grading takes 'default' or 'authors', and sandbox takes 'docker', 'local' or None.")
     found = problem_of(
         Row(Path("problem"), 1, {"id": "problem", **problem}), _lookup(Path(data) if data else None)
     )

@@ -11,6 +11,7 @@ from pydantic import BaseModel, ConfigDict
 from repro.analysis.claim_measures import MEASURES
 from repro.analysis.compare import no_verdicts
 from repro.analysis.grid import Grid
+from repro.analysis.labels import label
 from repro.analysis.measure import Measure, absent, widened
 from repro.analysis.results import Claim, ClaimVerdict, Decision
 from repro.protocol.settings import read_settings
@@ -85,7 +86,7 @@ def judge_claim(grid: Grid, name: str) -> Claim:
         )
     found = measure.estimate(z=Z_99)
     verdict: ClaimVerdict = side_taken(measure, test, lambda _: Z_99)
-    note = ""
+    note = f"Tested on {', '.join(map(label, measure.grid.models))}."
     if reason := no_verdicts(grid.evidence):
         verdict, note = "untested", reason
     elif found.problems < FEWEST_PROBLEMS:

@@ -1,6 +1,8 @@
 """From a model's name in a profile to its variants, one for each effort."""
 
+import os
 from functools import cache
+from pathlib import Path
 from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
@@ -8,7 +10,7 @@ from pydantic import BaseModel, ConfigDict
 from repro.errors import ReproError
 from repro.protocol.profile import PAPER_BUDGETS, PAPER_MAX_TOKENS, Profile
 from repro.protocol.settings import read_settings
-from repro.protocol.tuning import explainer_name
+from repro.protocol.tuning import ALTERED, explainer_name
 from repro.protocol.variant import EFFORTS, PAPER_MODELS, Variant
 from repro.resources import ROOT
 
@@ -118,6 +120,9 @@ def _find(name: str, endpoint: str | None) -> Model:
         return Model(key=name, name=name, provider="openai", source=source, reasoning_efforts=efforts)
     if provider.lower() == "gemini" and source:
         return Model(key=name, name=name, provider="gemini", source=source)
+    if not endpoint and Path(name).is_dir():  # one folder is one model, however it is spelled
+        name = os.path.normpath(name)
+        name = f"./{name}" if name.lower() in known_models() else name
     return Model(key=name, name=name, provider="chat" if endpoint else "open", source=name)
 
 
@@ -129,5 +134,5 @@ def _key(model: Model, profile: Profile) -> str:
         dict(zip(EFFORTS, PAPER_BUDGETS, strict=True)).items() >= effort_names(profile.budgets).items()
     )
     if model.key in PAPER_MODELS and not (as_in_paper and profile.max_tokens == PAPER_MAX_TOKENS):
-        return f"{model.key}-altered"
+        return model.key + ALTERED
     return model.key

@@ -99,6 +99,7 @@ def _anchored(profile: Profile, folder: Path) -> Profile:
     """Paths in a profile file start from the file's folder."""
     named = profile.data.lower() in ("upstream", "mini")
     paths = {
+        "models": tuple(f"{folder}/{m}" if Path(f"{folder}/{m}").is_dir() else m for m in profile.models),
         "data": profile.data.lower() if named else str(folder / profile.data),
         "problems": profile.problems and folder / profile.problems,
         "finetune": {k: str(folder / str(v)) if k == "solutions" else v for k, v in profile.finetune.items()},

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from repro.errors import ReproError
 from repro.problems.problem import Dataset, Problem
 from repro.protocol.models import variants_of
 from repro.protocol.profile import Profile
@@ -51,6 +52,10 @@ class Study:
 def design_study(targets: Sequence[Target], profile: Profile, datasets: Sequence[Dataset]) -> Study:
     plain = [target for target in targets if not target.finetuned]
     work = work_for(variants_of(profile), plain, [dataset.key for dataset in datasets])
+    if not work and len(plain) == len(targets):
+        wanted = sorted({key for target in plain for key in target.datasets or ()})
+        lacking = f"problems from {' or '.join(wanted)}" if wanted else "other efforts"
+        raise ReproError(f"These targets need {lacking}, which this study lacks. Choose other targets.")
     return Study(profile, tuple(targets), tuple(datasets), _interleave(datasets, profile), work)
 
 

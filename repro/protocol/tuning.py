@@ -13,7 +13,7 @@ MOST_RANK = 32
 """The paper's rank. vLLM is started for adapters of up to this."""
 CODEFORCES_PROBLEMS = 60
 ALTERED = "-altered"
-"""Follows the key of one of the paper's models that was trained otherwise than in the paper."""
+"""Follows the key of one of the paper's models that was run or trained otherwise than in the paper."""
 
 _KEY = re.compile(r"(.+)@epoch(0|[1-9][0-9]{0,2})")
 

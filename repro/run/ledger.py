@@ -13,7 +13,7 @@ from repro.protocol.identity import prompt_fingerprint, variant_fingerprint
 from repro.protocol.prompts import messages_for
 from repro.protocol.study import Study
 from repro.protocol.targets import NEEDS, Ask
-from repro.protocol.tuning import is_tuned
+from repro.protocol.tuning import ALTERED, is_tuned
 from repro.protocol.variant import Variant
 from repro.protocol.vote import next_trials
 from repro.run.store import Store
@@ -88,10 +88,14 @@ class Ledger:
                 if current != (fingerprint in ours):
                     db.execute("UPDATE prompts SET current = NOT current WHERE id = ?", (id_,))
 
-            models = {variant.model for variant in study.work}
+            models = {variant.model.removesuffix(ALTERED) for variant in study.work}
             retuned = any(map(is_tuned, models))
             for (model,) in db.execute("SELECT DISTINCT model FROM variants").fetchall():
-                if model in models or not keep_other_models or (retuned and is_tuned(model)):
+                if (
+                    model.removesuffix(ALTERED) in models
+                    or not keep_other_models
+                    or (retuned and is_tuned(model))
+                ):
                     db.execute("UPDATE variants SET current = 0 WHERE model = ?", (model,))
             for variant in study.work:
                 asked = (

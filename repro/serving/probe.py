@@ -80,13 +80,17 @@ async def model_cards(address: str) -> list[dict[str, Any]]:
 
 
 def find_served(cards: list[dict[str, Any]], source: str) -> Served | None:
-    names = (source, str(Path(source).resolve())) if Path(source).is_dir() else (source,)
+    def names_it(name: object) -> bool:
+        return (
+            Path(str(name)).resolve() == Path(source).resolve() if Path(source).is_dir() else name == source
+        )
+
     for card in cards:
-        if not card.get("parent") and (card.get("id") in names or card.get("root") in names):
+        if not card.get("parent") and (names_it(card.get("id")) or names_it(card.get("root"))):
             if not card.get("max_model_len"):
                 raise ReproError(f"The server of {source} is not vLLM. For another kind, use --endpoint.")
             root = str(card.get("root"))
-            if re.fullmatch(r"[\w-]+/[\w.-]+", root) and root.lower() != source.lower():
+            if re.fullmatch(r"[\w-]+/[\w.-]+", root) and not names_it(root):
                 raise ReproError(
                     f"A server offers the weights {root} under the name {source}. Serve {source} itself, "
                     f"or run the study with --model {root}."

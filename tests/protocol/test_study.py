@@ -145,3 +145,17 @@ def test_identities_are_those_that_stored_runs_have():
     prompt = prompt_fingerprint(FULL[0].problems[0], SOLVE, (Message("user", "Q"),), 4)
     keys = [sample_key(variant_fingerprint(VARIANT, 0), prompt, trial) for trial in range(2)]
     assert [seed_of(key) for key in keys] == [391125466, 431736858]
+
+
+def test_a_folder_is_one_model_however_it_is_named_and_never_the_papers(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name in ("work/step", "qwen3-14b"):
+        (tmp_path / name).mkdir(parents=True)
+    (tmp_path / "work/mine.toml").write_text('models = ["step", "org/name"]')
+
+    def keys(profile):
+        return {variant.model for variant in variants_of(profile)}
+
+    assert keys(load_profile("work/mine.toml")) == {"work/step", "org/name"}
+    assert keys(load_profile("own", models=["work/step/", "./work/step"])) == {"work/step"}
+    assert keys(load_profile("own", models=["qwen3-14b/"])) == {"./qwen3-14b"}

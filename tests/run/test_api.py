@@ -40,6 +40,10 @@ def test_grading_a_reply():
 def test_bad_input_raises_the_kits_error(tmp_path):
     with pytest.raises(repro.ReproError, match="answer is missing"):
         repro.grade("1", {"kind": "math"})
+    with pytest.raises(repro.ReproError, match="reply's text"):
+        repro.grade(None, {"kind": "math", "answer": 1})
+    with pytest.raises(repro.ReproError, match="grading takes"):
+        repro.grade("1", {"kind": "math", "answer": 1}, grading="theirs")
     with pytest.raises(repro.ReproError, match="no setting 'budget'"):
         repro.reproduce(budget=[5])
     with pytest.raises(repro.ReproError, match="holds no run"):

@@ -12,6 +12,7 @@ from repro.engines.options import EngineOptions
 from repro.errors import ReproError
 from repro.protocol.profile import load_profile
 from repro.protocol.vote import winner
+from repro.run.enrolment import enrol
 from repro.run.evidence import load_evidence
 from repro.run.options import RunOptions
 from repro.run.pipeline import run_study
@@ -177,3 +178,16 @@ def test_what_is_not_a_run_of_this_format_is_refused_untouched(tmp_path):
     with pytest.raises(ReproError, match="not a run"), write_run(tmp_path):
         pass
     assert (tmp_path / FILE_NAME).read_text() == "some notes of mine\n" * 50
+
+
+def test_a_target_that_needs_another_data_set_is_refused(run, sums):
+    with pytest.raises(ReproError, match="need problems from e2h-arc or e2h-codeforces"):
+        run(sums(), "figure_a1")
+
+
+def test_a_trial_under_other_settings_gives_way_to_the_papers_model(sums, tmp_path):
+    with write_run(tmp_path) as store:
+        for cap in (9000, 40_000):
+            profile = load_profile("own", models=["qwen3-14b"], problems=sums(), max_tokens=cap)
+            enrol(store, plan_study(["table1"], profile, EngineOptions()), RunOptions(), None)
+        assert set(run_status(store)["model"]) == {"qwen3-14b"}

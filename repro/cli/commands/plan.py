@@ -19,6 +19,9 @@ def plan(
         Path | None,
         typer.Option(metavar="DIR", help="Leave out what this run holds. [default: runs/PROFILE]"),
     ] = None,
+    server: Annotated[
+        list[str] | None, typer.Option(metavar="URL", help="Plan for vLLM. Not contacted.")
+    ] = None,
     batch: Annotated[bool | None, typer.Option(help="Use the Batch APIs. [default: for large runs]")] = None,
     literal: Annotated[bool, typer.Option("--literal", help="Draw every sample separately.")] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON in place of the table.")] = False,
@@ -30,7 +33,7 @@ def plan(
     from repro.run.planning import default_folder
     from repro.run.store import holds_run, read_run
 
-    options, folder = EngineOptions(batch=batch), run or default_folder(profile)
+    options, folder = EngineOptions(tuple(server or ()), batch=batch), run or default_folder(profile)
     with read_run(folder) if holds_run(folder) else nullcontext() as store:
         made = make_plan(outline_study(targets, profile, options, store), store, options, literal)
     if as_json:
