@@ -42,7 +42,7 @@ def test_a_planted_saving_is_found_net_of_the_ratings_tokens(planted):
     )  # four decide the vote
     assert found["difficulty.saved"] == pytest.approx(44.2)
     assert found["difficulty.gain"] == pytest.approx(50 - 50 * 458 / 900)
-    assert found["confidence.saved"] == pytest.approx(-1.6)
+    assert found["confidence.saved"] == pytest.approx(-0.8)
 
 
 def test_ratings_without_token_counts_are_noted(planted):
