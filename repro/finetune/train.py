@@ -11,6 +11,7 @@ from typing import Any
 from filelock import FileLock
 
 from repro.console import progress
+from repro.engines.quantizer import import_bitsandbytes
 from repro.errors import ReproError
 from repro.finetune.job import ALL_LINEAR, ERROR_FILE, JOB_FILE, Job, epoch_folder, finished_epochs
 
@@ -20,6 +21,7 @@ UNSCORED = -100
 
 def train(folder: Path, weights: Path) -> None:
     """Train the job's remaining epochs. A resumed job gives the adapters that an unbroken one would."""
+    import_bitsandbytes()
     import torch
     from datasets import Dataset
     from transformers import AutoTokenizer, PrinterCallback

@@ -125,3 +125,13 @@ def test_a_run_trains_rates_and_reports_once_and_can_be_moved(weights, tmp_path,
     assert [sorted(set(result.frames["levels"].epoch)) for result in report.results] == [[0, 1, 2, 3]] * 2
     assert "not public" in (moved / "report" / "index.html").read_text()
     assert (moved / "report" / "figures" / "figure_a7.png").is_file()
+
+
+def test_importing_the_quantizer_asks_the_hub_for_no_code():
+    """Only a CPU with AVX-512 BF16 would ask."""
+    program = (
+        "import kernels; kernels.get_kernel = lambda *_, **__: print('asked')\n"
+        "from repro.engines.quantizer import import_bitsandbytes\n"
+        "import_bitsandbytes(); import sys; print('bitsandbytes' in sys.modules, sys.modules['kernels'] is kernels)"
+    )
+    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "True True\n"

@@ -69,7 +69,7 @@ def test_the_image_is_pinned_to_the_vllm_that_is_tested(vllm_venv):
 
 
 def test_the_whole_life_of_a_container(standin, docker_client, model):
-    settings, options = variant(model), EngineOptions(launcher="docker")
+    settings, options = variant(model, top_k=1), EngineOptions(launcher="docker")
 
     async def life():
         async with open_backend([settings], options) as backend:

@@ -10,6 +10,7 @@ from transformers.utils import logging
 
 from repro.engines.embedded import attention
 from repro.engines.embedded.sequence import Indices
+from repro.engines.quantizer import import_bitsandbytes
 from repro.engines.weights import hub_revision, loading
 from repro.errors import ReproError
 from repro.protocol.variant import Variant
@@ -85,6 +86,7 @@ def _load(variant: Variant, dtype: torch.dtype) -> Any:
         )
     if not variant.adapter:
         return model
+    import_bitsandbytes()
     from peft import PeftModel
 
     return PeftModel.from_pretrained(model, variant.adapter.path).merge_and_unload()
