@@ -89,7 +89,10 @@ async def _start(
         # class. It reads a copy that the kit has saved, which names the right one.
         chat_format(variants[0]).tokenizer.save_pretrained(folder / "tokenizer")
         arguments = serve_arguments(variants, model, folder / "tokenizer", need, replica)
-        servers.append(ManagedServer(source, Task([program, *arguments], folder, replica.gpus, read), launch))
+        # On a CPU, vLLM would compile its sampler, and die where there is no C++ compiler.
+        environment = {} if replica.gpus else {"TORCHDYNAMO_DISABLE": "1"}
+        task = Task([program, *arguments], folder, replica.gpus, read, environment=environment)
+        servers.append(ManagedServer(source, task, launch))
         say(f"Starting vLLM for {source} on {describe(replica.gpus) or 'the CPU'}.")
     stack.push_async_callback(_stop, servers)
     starts = [asyncio.create_task(server.start()) for server in servers]

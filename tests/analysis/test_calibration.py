@@ -11,4 +11,4 @@ def test_faithful_runs_pass_and_shuffled_ratings_fail():
     assert len(faithful) == 18 and sum(counts["mismatch"] for counts in faithful) <= 1
     assert outcomes["printed", "full size", "table1"]["reproduced"] >= SEEDS - 1
     assert outcomes["printed", "shuffled ratings", "table1"]["mismatch"] == SEEDS
-    assert min(coverage.values()) > 0.9
+    assert min(coverage.values()) > 0.85

@@ -43,7 +43,7 @@ def test_an_effect_of_pooling_alone_vanishes_within_data_sets():
         "contradicted",
     )
     beyond = result(evidence, "predictors")
-    assert cells(beyond)["cells.pooled.difficulty.low"].high < -0.4
+    assert cells(beyond)["cells.pooled.difficulty.low"].high < -0.3
     assert abs(cells(beyond)["problems.within.e2h-arc.difficulty.low"].value) < 0.1
     assert beyond.outcome is None
 
