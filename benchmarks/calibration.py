@@ -7,7 +7,6 @@ that the paper's own noise counts. Then against the *printed* values, which the 
 import argparse
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from unittest.mock import patch
 
 import numpy as np
@@ -19,6 +18,7 @@ from repro.analysis.registry import analyses
 from repro.analysis.results import TargetResult
 from repro.protocol.targets import all_targets
 from repro.protocol.variant import OPEN_MODELS
+from tests.analysis.studies import keeping
 from tests.simulation import FLAT, PAPER, World, shuffled
 
 QUARTER = 165
@@ -44,8 +44,7 @@ def judged(grid: Grid, target: str, paper: Expectations) -> TargetResult:
 
 
 def replications(seed: int, full: Grid, world: World) -> Iterator[tuple[str, Grid]]:
-    samples = full.evidence.samples
-    four = Grid.of(replace(full.evidence, samples=samples[samples["model"].isin(OPEN_MODELS)]))
+    four = Grid.of(keeping(full.evidence, lambda samples: samples["model"].isin(OPEN_MODELS)))
     yield from zip(RUNS, (full, study(seed, problems=QUARTER, world=world), four), strict=True)
 
 

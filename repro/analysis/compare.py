@@ -113,7 +113,7 @@ def _value(target: str, key: str, measure: Measure, found: Estimate, note: str) 
 
 
 def _obstacle(measure: Measure, scope: Scope) -> str:
-    grid, evidence = measure.grid.having(measure.measured), measure.grid.evidence
+    grid, evidence = measure.grid, measure.grid.evidence
     if reason := no_verdicts(evidence):
         return reason
     if not evidence.paper_protocol:

@@ -56,9 +56,10 @@ class Grid:
     @property
     def pooled_models(self) -> list[str]:
         """The paper's models, or failing those all. An API model far behind the four open ones is left out."""
-        met, models = self.arrays.problems_met, self.paper_models
+        models = self.paper_models
         if not set(OPEN_MODELS) <= set(models):
             return models or self.models
+        met = self.arrays.problems_met
         return [model for model in models if 2 * met[model] >= min(met[other] for other in OPEN_MODELS)]
 
     @property

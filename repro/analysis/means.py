@@ -96,9 +96,8 @@ def by_gap(grid: Grid, scale: Scale, outcome: Outcome, bands: Sequence[Sequence[
         own, pool = groups[:, place : place + 1], np.logical_or.reduce(paired[:, place : place + 1])
         changes = change[:, place][paired[:, place]]
         spread = float(changes.std()) if len(changes) and outcome != "tokens" else 0.0
-        if (
-            outcome != "tokens" and not spread
-        ):  # as when every reply is wrong: no cue could have shown an effect
+        # As when every reply is wrong: no cue could have shown an effect.
+        if outcome != "tokens" and not spread:
             draws[place, :, 1:] = np.nan
         found = []
         for band in range(len(bands)):

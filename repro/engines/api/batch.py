@@ -69,9 +69,8 @@ class BatchEngine(Engine):
                 raise ReproError(
                     f"{error}\nIt came from a batch job. --no-batch asks again, singly."
                 ) from error
-            return (
-                None  # whatever stopped that job may have passed; if not, the first new request meets it too
-            )
+            # Whatever stopped that job may have passed. If not, the first new request meets it too.
+            return None
 
     def _reply(self, request: Request, status: JobStatus) -> Reply:
         result = status.results.pop(request.key, None)
