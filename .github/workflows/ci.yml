@@ -17,21 +17,19 @@ jobs:
       matrix:
         goal: [reproduce-table1, test]
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
         with:
           persist-credentials: false
-      - uses: actions/setup-python@v5
+      - uses: actions/setup-python@v7
         with:
-          python-version: "3.11"
-          cache: pip
-          cache-dependency-path: constraints.txt
-      - uses: actions/cache@v4
+          python-version-file: .python-version
+      - uses: actions/cache@v6
         with:
           path: ~/.cache/huggingface
           key: models-${{ hashFiles('paper_targets/models/smollm2-135m.toml') }}
       - run: make ${{ matrix.goal }}
       - if: matrix.goal == 'reproduce-table1'
-        uses: actions/upload-artifact@v4
+        uses: actions/upload-artifact@v7
         with:
           name: smoke-report
           path: runs/smoke/report
