@@ -38,7 +38,7 @@ def ensure_image(client: docker.DockerClient) -> str:
     except ImageNotFound:
         say(f"Building the sandbox image {tag}. This happens once and takes about a minute.")
         try:
-            # The host's network serves engines that have no bridge. Only Debian's installer runs on it.
+            # The host's network serves engines that have no bridge. Only pip runs on it.
             client.images.build(
                 fileobj=io.BytesIO(context), custom_context=True, tag=tag, network_mode="host", forcerm=True
             )

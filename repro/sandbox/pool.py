@@ -8,18 +8,19 @@ from typing import Literal, Self
 
 from repro.console import say
 from repro.errors import ReproError
+from repro.sandbox.runner.versions import NUMPY
 from repro.sandbox.session import Link, SandboxFailure, Session
 
-Launcher = Literal["docker", "local"]
+type Launcher = Literal["docker", "local"]
 
 REMEDIES: dict[Launcher, str] = {
-    "docker": "start Docker (or set DOCKER_HOST) with access to Debian's image and packages",
-    "local": "use Linux 5.13 or later with Landlock enabled and libseccomp installed",
+    "docker": "start Docker (or set DOCKER_HOST) with access to Python's image and packages",
+    "local": f"use Linux 5.13 or later with Landlock enabled, and install libseccomp and numpy=={NUMPY}",
 }
 
 
 def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return os.process_cpu_count() or 1
 
 
 def _launcher(name: Launcher) -> Callable[[], Link]:
@@ -40,7 +41,7 @@ class Sandbox:
         self.launcher = launcher
         """As asked for, until `prepare` has chosen."""
         self.description = ""
-        """The launcher, its Python and its fences, once prepared."""
+        """The launcher, its Python and numpy, and its fences, once prepared."""
         self._launch: Callable[[], Link] | None = None
         self._slots = threading.Semaphore(self.jobs)
         self._lock = threading.Lock()

@@ -10,6 +10,8 @@ from pathlib import Path
 
 import pytest
 
+from repro.sandbox.runner import versions
+
 PROGRAMS = tomllib.loads(Path(__file__).with_name("programs.toml").read_text(encoding="utf-8"))
 INPUT = "2\n3 4\n"
 
@@ -43,6 +45,13 @@ def test_the_order_of_a_set_is_the_one_of_hash_seed_0(run):
         [sys.executable, "-Sc", program], env=os.environ | {"PYTHONHASHSEED": "0"}
     )
     assert run(program).stdout == plain
+
+
+def test_every_launcher_has_the_same_python_and_numpy_and_says_so(run, sandbox):
+    seen = run("import sys, numpy; print('%d.%d' % sys.version_info[:2], numpy.__version__)").stdout.decode()
+    assert seen.split() == [versions.PYTHON, versions.NUMPY]
+    assert f"Python {versions.PYTHON}." in sandbox.description
+    assert f"numpy {versions.NUMPY}," in sandbox.description
 
 
 def test_packages_beside_numpy_are_simply_not_installed(run):

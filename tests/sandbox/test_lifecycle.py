@@ -13,6 +13,7 @@ import pytest
 
 from repro.errors import ReproError
 from repro.sandbox.pool import Sandbox
+from repro.sandbox.runner.versions import NUMPY
 from repro.sandbox.selfcheck import self_check
 from repro.sandbox.session import SandboxFailure
 from tests.sandbox.runners import eventually, runner_processes, started_containers
@@ -81,7 +82,7 @@ def test_the_container_is_locked_down_and_removed(docker_client):
     assert host["SecurityOpt"] == ["no-new-privileges"] and not host["Privileged"]
     assert (facts["Config"]["User"], facts["Mounts"], host["Binds"]) == ("65534:65534", [], None)
     assert host["Memory"] == host["MemorySwap"] > 0 and host["PidsLimit"] > 0
-    assert [entry.partition("=")[0] for entry in facts["Config"]["Env"]] == ["PATH"]
+    assert facts["Config"]["Env"] == docker_client.api.inspect_image(facts["Image"])["Config"]["Env"]
     assert not docker_client.api.containers(all=True, filters={"id": started[0]})
 
 
@@ -144,10 +145,31 @@ def test_closing_ends_a_test_in_another_thread(launcher):
         assert isinstance(running.exception(timeout=30), SandboxFailure)
 
 
-def test_a_broken_numpy_is_not_the_programs_fault(monkeypatch, tmp_path):
-    (tmp_path / "numpy").mkdir()
-    (tmp_path / "numpy/__init__.py").write_text("raise ImportError('no BLAS')")
-    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+@pytest.fixture
+def broken_numpy(monkeypatch, tmp_path):
+    def install(version):
+        (tmp_path / "numpy").mkdir()
+        (tmp_path / "numpy/__init__.py").write_text("raise ImportError('no BLAS')")
+        (tmp_path / "numpy/version.py").write_text(f"version = {version!r}")
+        monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+
+    return install
+
+
+def test_another_numpy_is_refused(broken_numpy):
+    broken_numpy("1.24.2")
+    with pytest.raises(ReproError, match=rf"numpy is 1\.24\.2.*numpy=={NUMPY}"):
+        Sandbox("local").prepare()
+
+
+def test_a_shell_that_caps_the_stack_is_refused():
+    program = "from repro.sandbox.pool import Sandbox; Sandbox('local').prepare()"
+    command = ["sh", "-c", 'ulimit -s 8192 && exec "$@"', "sh", sys.executable, "-c", program]
+    assert "`ulimit -Hs` is 8192" in subprocess.run(command, capture_output=True, text=True).stderr
+
+
+def test_a_broken_numpy_is_not_the_programs_fault(broken_numpy):
+    broken_numpy(NUMPY)
     with (
         Sandbox("local") as sandbox,
         pytest.raises(SandboxFailure, match="no BLAS"),

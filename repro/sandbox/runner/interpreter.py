@@ -27,8 +27,8 @@ PRELOADED = frozenset(
 
 PLAIN_TYPES = frozenset(kind for kind in object.__subclasses__() if not hasattr(kind, "__del__"))
 
-RUNNER_FRAMES = 3 + (sys.version_info < (3, 12))
-"""The calls that lie under the program. Until Python 3.12 the call of `exec` counted as one."""
+RUNNER_FRAMES = 3
+"""The calls that lie under the program."""
 
 
 class NumpyFinder:
@@ -41,17 +41,23 @@ class NumpyFinder:
         return spec_from_file_location(name, f"{self._folder}/__init__.py") if name == "numpy" else None
 
 
+def _last_line(kind: type[BaseException], error: BaseException, _: object) -> None:
+    print(f"{kind.__name__}: {error}".removesuffix(": "), file=sys.stderr)
+
+
 def imitate_plain_python(numpy: str) -> None:
     site.setquit()
     site.setcopyright()
     site.sethelper()
     del sys.path[0]
-    if numpy:
-        sys.meta_path.append(NumpyFinder(numpy))
+    sys.meta_path.append(NumpyFinder(numpy))
     sys.argv = [FILE_NAME]
     os.chdir("/")
     # Python ignores this signal, which would let a loop that catches errors write on past the limit.
     _signal.signal(_signal.SIGXFSZ, _signal.SIG_DFL)
+    # Only a traceback's last line is kept. Python takes longer to print one than most tests run, and after a runaway
+    # recursion, in any thread, longer than the time limit.
+    sys.excepthook, sys.tracebacklimit = _last_line, 0
 
     get_limit, set_limit = sys.getrecursionlimit, sys.setrecursionlimit
     sys.getrecursionlimit = lambda: get_limit() - RUNNER_FRAMES
@@ -99,7 +105,7 @@ class Program:
         self._needs_shutdown = not names.isdisjoint({"ctypes", "freeze"})
         main = sys.modules["__main__"] = ModuleType("__main__")
         self._globals = vars(main)
-        self._globals.update(__file__=FILE_NAME, __builtins__=builtins, __cached__=None, __annotations__={})
+        self._globals.update(__file__=FILE_NAME, __builtins__=builtins, __cached__=None)
 
     def run(self) -> None:
         for generator in self._seeded:

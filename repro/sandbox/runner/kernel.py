@@ -8,6 +8,7 @@ libc = ctypes.PyDLL(None, use_errno=True)  # keeps the GIL, so that a forked chi
 PR_SET_DUMPABLE, PR_SET_SECCOMP, PR_SET_NO_NEW_PRIVS = 4, 22, 38
 LANDLOCK_CREATE_RULESET, LANDLOCK_ADD_RULE, LANDLOCK_RESTRICT_SELF = 444, 445, 446
 SECCOMP_MODE_FILTER = 2
+MFD_CLOEXEC = 1
 CAPABILITY_VERSION, CAP_DAC_READ_SEARCH = 0x20080522, 1 << 2
 
 fork, wait4, prctl = libc.fork, libc.wait4, libc.prctl
@@ -25,6 +26,11 @@ def syscall(what: str, *arguments: int | bytes | None) -> int:
     return checked(libc.syscall(*words), what)
 
 
+def memory_file(name: bytes) -> int:
+    """Builds of Python for an old C library, such as conda's, have no `os.memfd_create`."""
+    return checked(libc.memfd_create(name, MFD_CLOEXEC), "memfd_create")
+
+
 class Filter(ctypes.Structure):
     """A compiled seccomp filter, laid out as the kernel's `sock_fprog`."""
 
@@ -40,6 +46,17 @@ class Filter(ctypes.Structure):
 
 def _set(option: int, value: int) -> None:
     checked(prctl(option, *map(ctypes.c_ulong, (value, 0, 0, 0))), "prctl")
+
+
+def default_thread_stack(size: int) -> None:
+    """Without this a new thread reserves as much as the main one. `threading.stack_size(0)` returns to it."""
+    attributes = (ctypes.c_long * 16)()  # larger than any pthread_attr_t
+    if error := (
+        libc.pthread_attr_init(attributes)
+        or libc.pthread_attr_setstacksize(attributes, ctypes.c_size_t(size))
+        or libc.pthread_setattr_default_np(attributes)
+    ):
+        raise OSError(error, f"the threads' stack size: {os.strerror(error)}")
 
 
 def hide_memory() -> None:

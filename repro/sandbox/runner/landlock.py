@@ -25,7 +25,7 @@ def version() -> int:
         return 0
 
 
-def ruleset(numpy: Path | None) -> int:
+def ruleset(numpy: Path) -> int:
     """A descriptor for `landlock_restrict_self`, which denies whatever is not named here."""
     handled = (1 << RIGHTS_BY_VERSION[min(version(), 3)]) - 1
     rules = kernel.syscall("Landlock", kernel.LANDLOCK_CREATE_RULESET, struct.pack("Q", handled), 8, 0)
@@ -38,7 +38,7 @@ def ruleset(numpy: Path | None) -> int:
     return rules
 
 
-def _allowed(numpy: Path | None) -> Iterator[tuple[Path, int]]:
+def _allowed(numpy: Path) -> Iterator[tuple[Path, int]]:
     yield Path(os.devnull), READ_FILE | WRITE_FILE | TRUNCATE
     yield Path("/dev/urandom"), READ_FILE
     yield Path("/etc/ld.so.cache"), READ_FILE
@@ -46,11 +46,10 @@ def _allowed(numpy: Path | None) -> Iterator[tuple[Path, int]]:
     library = Path(sysconfig.get_path("stdlib"))
     yield library, READ_DIR
     yield from ((entry, READ_FILE) for entry in library.iterdir() if not entry.name.endswith("-packages"))
-    if numpy:
-        yield numpy, READ_FILE | READ_DIR
-        yield numpy.with_name("numpy.libs"), READ_FILE
+    yield numpy, READ_FILE | READ_DIR
+    yield numpy.with_name("numpy.libs"), READ_FILE
     for folder in _library_folders():
-        yield from ((file, READ_FILE) for file in folder.glob("lib*.so*") if os.path.isfile(file))  # noqa: PTH113
+        yield from ((file, READ_FILE) for file in folder.glob("lib*.so*") if file.is_file())
 
 
 def _library_folders() -> set[Path]:

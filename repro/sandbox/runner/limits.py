@@ -6,8 +6,14 @@ MEMORY_BYTES = 1 << 30
 ADDRESS_SPACE_BYTES = 3 << 30
 """A backstop. It is wider because contest code reserves huge thread stacks that it hardly touches."""
 
+STACK_BYTES = MEMORY_BYTES
+"""The main thread's. Python reads it once, at its start, so a program can't raise it. With less, how deep a program
+can recurse through C, as under `lru_cache`, would depend on how its Python was compiled."""
+
+THREAD_STACK_BYTES = 8 << 20
+"""For a thread whose program names no size."""
+
 OUTPUT_BYTES = 16 << 20
-STACK_BYTES = 8 << 20
 OPEN_FILES = 64
 THREADS = 64
 

@@ -10,11 +10,9 @@ import socket
 import subprocess
 import sys
 import time
-from importlib.util import find_spec
-from pathlib import Path
 from typing import Self
 
-from . import kernel, landlock, limits, zygote
+from . import kernel, landlock, limits, versions, zygote
 from .interpreter import BROKEN
 from .watch import OUT_OF_MEMORY, POLL_SECONDS, Watch, out_of_time
 from .wire import Outcome
@@ -46,6 +44,17 @@ def _tie(lifeline: int, group: int) -> None:
     fcntl.fcntl(lifeline, fcntl.F_SETFL, os.O_ASYNC)
 
 
+def _allow_stack() -> None:
+    """For the processes that this one starts."""
+    hard = resource.getrlimit(resource.RLIMIT_STACK)[1]
+    if hard != resource.RLIM_INFINITY and hard < limits.STACK_BYTES:
+        raise OSError(
+            f"`ulimit -Hs` is {hard >> 10}, where programs need {limits.STACK_BYTES >> 10} "
+            "(`ulimit -s` lowers it for the rest of a shell's life, and `ulimit -Ss` does not)"
+        )
+    resource.setrlimit(resource.RLIMIT_STACK, (limits.STACK_BYTES, hard))
+
+
 class Supervisor:
     def __init__(self, in_container: bool) -> None:
         # A container holds nothing of the host and can't be written to, so there Landlock is a second fence.
@@ -53,10 +62,11 @@ class Supervisor:
         if not (version or in_container):
             raise OSError("this kernel has no Landlock (it needs Linux 5.13 or later, with Landlock enabled)")
         fences = f"seccomp, Landlock {version}" if version else "seccomp"
-        self.description = f"Python {platform.python_version()}, {fences}"
+        self._numpy = versions.find_numpy()
+        self.description = f"Python {platform.python_version()}, numpy {versions.NUMPY}, {fences}"
         kernel.hide_memory()
 
-        self._stdin, self._stdout = os.memfd_create("stdin"), os.memfd_create("stdout")
+        self._stdin, self._stdout = kernel.memory_file(b"stdin"), kernel.memory_file(b"stdout")
         self._stderr, stderr = os.pipe()
         (self._control, control), (self._births, births) = _channel(), _channel()
         self._lifeline, lifeline = _channel()
@@ -82,14 +92,10 @@ class Supervisor:
     def _spawn(self, stderr: int, channels: tuple[int, ...], with_landlock: bool) -> subprocess.Popen[bytes]:
         from . import syscalls  # here, so that a missing libseccomp is reported to the host
 
-        spec = find_spec("numpy")
-        numpy = Path(spec.origin).parent if spec and spec.origin else None
-        ruleset = landlock.ruleset(numpy) if with_landlock else -1
+        ruleset = landlock.ruleset(self._numpy) if with_landlock else -1
         filters = syscalls.zygote_filter().hex(), syscalls.test_filter().hex()
-        arguments = *channels, ruleset, *filters, numpy or ""
-        resource.setrlimit(
-            resource.RLIMIT_STACK, (limits.STACK_BYTES, resource.getrlimit(resource.RLIMIT_STACK)[1])
-        )
+        arguments = *channels, ruleset, *filters, self._numpy
+        _allow_stack()
         return subprocess.Popen(
             [sys.executable, "-BSc", "from runner.zygote import main; main()", *map(str, arguments)],
             stdin=self._stdin,

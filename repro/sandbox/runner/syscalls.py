@@ -7,10 +7,9 @@ import resource
 from collections.abc import Iterator
 from typing import Any
 
-try:
-    import seccomp  # libseccomp's own bindings, in the image
-except ImportError:
-    import pyseccomp as seccomp
+import pyseccomp as seccomp
+
+from . import kernel
 
 HARMLESS = {
     "descriptors": "read readv pread64 write writev pwrite64 lseek close dup dup2 dup3 pipe pipe2 sendfile "
@@ -74,7 +73,7 @@ def test_filter() -> bytes:
 
 
 def _compiled(rules: Any) -> bytes:
-    with os.fdopen(os.memfd_create("filter"), "w+b") as file:
+    with os.fdopen(kernel.memory_file(b"filter"), "w+b") as file:
         rules.export_bpf(file)
         file.seek(0)
         return file.read()
