@@ -1,14 +1,17 @@
-"""The kit as people get it: a wheel, a git URL, the Makefile and the workflow."""
+"""The kit as people get it: a wheel, a git URL and the workflow."""
 
 import csv
 import os
+import re
 import shutil
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
 import pytest
 
+from repro.sandbox.runner.versions import NUMPY, PYTHON
 from tests.conftest import lacking
 from tests.instant_server import instant_server
 from tests.tiny_model import tiny_tokenizer
@@ -16,19 +19,19 @@ from tests.tiny_model import tiny_tokenizer
 ROOT = Path(__file__).parents[1]
 
 
-def pip(*words):
-    quiet = ["--quiet", "--no-deps", "--no-build-isolation"]
-    subprocess.run([sys.executable, "-m", "pip", *map(str, words), *quiet], check=True)
+def uv(*words):
+    options = ["--quiet", "--python", sys.executable, "--no-build-isolation"]
+    subprocess.run([sys.executable, "-m", "uv", *words, *options], check=True)
 
 
 @pytest.mark.parametrize("way", ["wheel", "git"])
 def test_an_installed_kit_reproduces_table1_outside_the_checkout(way, tmp_path, docker_client):
     if way == "wheel":
-        pip("wheel", ROOT, "--wheel-dir", tmp_path)
+        uv("build", "--wheel", ROOT, "--out-dir", tmp_path)
         [source] = tmp_path.glob("*.whl")
     else:
         source = f"git+{ROOT.as_uri()}" if (ROOT / ".git").exists() else pytest.skip("not a git checkout")
-    pip("install", source, "--target", tmp_path / "site")
+    uv("pip", "install", "--no-deps", source, "--target", tmp_path / "site")
     tiny_tokenizer().save_pretrained(tmp_path / "model")
 
     def run(*words):
@@ -56,17 +59,22 @@ def test_an_installed_kit_reproduces_table1_outside_the_checkout(way, tmp_path, 
         ] * 6
 
 
-def test_make_passes_on_its_command_line_as_text_and_ignores_the_environment(tmp_path):
-    shutil.copy(ROOT / "Makefile", tmp_path)
-    (tmp_path / ".venv/bin").mkdir(parents=True)
-    for name in ("pyproject.toml", "constraints.txt", ".venv/.has-local"):
-        (tmp_path / name).touch()
-    (tmp_path / ".venv/bin/repro").write_text('#!/bin/sh\nprintf "%s\\n" "$@"\n')
-    (tmp_path / ".venv/bin/repro").chmod(0o755)
-    environment = {"PATH": os.environ["PATH"], "RUN": "/scratch"}
-    command = ["make", "reproduce-table2", "DATA=my data; it's here", "ARGS=--seed 3"]
-    printed = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True).stdout
-    assert printed.splitlines() == ["reproduce", "table2", "--data", "my data; it's here", "--seed", "3"]
+def test_every_file_that_names_a_version_names_the_pinned_one():
+    def text(name):
+        return (ROOT / name).read_text()
+
+    def pins(name):
+        return set(re.findall(r"[\w-]+==[\w.]+", text(name)))
+
+    project = tomllib.loads(text("pyproject.toml"))
+    assert text(".python-version") == f"{PYTHON}\n"
+    assert project["project"]["requires-python"] == f"=={PYTHON}.*"
+    assert project["tool"]["ruff"]["target-version"] == f"py{PYTHON.replace('.', '')}"
+    assert project["tool"]["mypy"]["python_version"] == PYTHON
+    assert f"FROM python:{PYTHON}-" in text("Dockerfile.sandbox")
+    assert f"numpy=={NUMPY}" in pins("Dockerfile.sandbox") & set(project["project"]["dependencies"])
+    assert pins("Dockerfile.sandbox") | pins("Dockerfile.gpu") <= pins("constraints.txt")
+    assert "://" not in text("constraints.txt")
 
 
 def test_the_workflow_passes_actionlint():

@@ -24,7 +24,7 @@ async def preflight(engine: ForcingEngine, variant: Variant) -> None:
             *await asyncio.gather(_cut_fault(engine, variant), _label_fault(engine, variant)),
         ]
     except SampleError as error:
-        faults = [f"{error}. Use vLLM 0.31 or later, or the embedded engine."]
+        faults = [f"{error}. Use vLLM 0.36 or later, or the embedded engine."]
     if any(faults):
         raise ReproError(f"The preflight of {variant.source} failed: " + " Also, ".join(filter(None, faults)))
 
@@ -55,7 +55,7 @@ async def _label_fault(engine: ForcingEngine, variant: Variant) -> str | None:
         return None
     return (
         f"a reply held to {ODD_LABELS} came back as {reply.response!r}, so the server ignores structured outputs "
-        "or has another tokenizer. Use vLLM 0.31 or later, with no reasoning parser."
+        "or has another tokenizer. Use vLLM 0.36 or later, with transformers 5.22 or later and no reasoning parser."
     )
 
 

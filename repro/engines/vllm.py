@@ -12,15 +12,15 @@ from repro.engines.replicas import Router
 from repro.engines.tokens import Completion, Tokens
 from repro.errors import ReproError
 from repro.serving.fleet import Fleet
-from repro.serving.probe import connect, takes_seeds
+from repro.serving.probe import connect
 
 SAMPLES_PER_REPLICA = 128
 REVIVALS = 3
 
 
 class VllmBackend:
-    def __init__(self, fleet: Fleet, sessions: dict[str, aiohttp.ClientSession], seeded: bool) -> None:
-        self._fleet, self._sessions, self._seeded = fleet, sessions, seeded
+    def __init__(self, fleet: Fleet, sessions: dict[str, aiohttp.ClientSession]) -> None:
+        self._fleet, self._sessions = fleet, sessions
         self._router: Router[str] = Router()
         self.context = min(served.context for served in fleet.served.values())
         self.served_model = f"{fleet.served[fleet.addresses[0]].name} (context {self.context})"
@@ -47,7 +47,7 @@ class VllmBackend:
         return {
             "prompt": call.prompt,
             "max_tokens": call.max_tokens,
-            "seed": call.seed if self._seeded else None,
+            "seed": call.seed,
             "temperature": variant.temperature,
             "top_p": variant.top_p,
             "top_k": variant.top_k,
@@ -81,4 +81,4 @@ def _tokens(status: int, content: bytes) -> Tokens:
 async def vllm_backend(fleet: Fleet) -> AsyncIterator[VllmBackend]:
     async with AsyncExitStack() as stack:
         sessions = {address: await stack.enter_async_context(connect(address)) for address in fleet.addresses}
-        yield VllmBackend(fleet, sessions, all([await takes_seeds(address) for address in sessions]))
+        yield VllmBackend(fleet, sessions)

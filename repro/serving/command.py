@@ -18,11 +18,9 @@ def adapters_of(variants: Sequence[Variant]) -> list[Adapter]:
     return list({variant.adapter.digest: variant.adapter for variant in variants if variant.adapter}.values())
 
 
-def serve_arguments(
-    variants: Sequence[Variant], weights: Path, tokenizer: Path, need: Need, replica: Replica
-) -> list[str]:
+def serve_arguments(variants: Sequence[Variant], weights: Path, need: Need, replica: Replica) -> list[str]:
     """There is no reasoning parser: the kit cuts the thinking, and a parser would delay label constraints."""
-    words = ["serve", str(weights), "--tokenizer", str(tokenizer), "--served-model-name", variants[0].source]
+    words = ["serve", str(weights), "--served-model-name", variants[0].source]
     words += ["--generation-config", "vllm", "--enable-prompt-tokens-details", "--disable-uvicorn-access-log"]
     # Our figure for the room is an estimate, so where it is close vLLM measures what fits.
     sure = not replica.gpus or replica.room >= SURE_FIT * need.context

@@ -61,7 +61,7 @@ class ContainerJob(Job):
     def running(self) -> bool:
         try:
             self._container.reload()
-        except (docker.errors.NotFound, OSError):
+        except docker.errors.NotFound, OSError:
             return False
         return self._container.status in ("running", "paused")
 

@@ -26,7 +26,7 @@ REMEDIES = {
     "are not supported for now|does not recognize this architecture|trust_remote_code": (
         "This vLLM doesn't know the model: name a newer one with REPRO_VLLM_IMAGE or REPRO_VLLM."
     ),
-    "unrecognized arguments": "Check REPRO_VLLM_ARGS, and that vLLM is version 0.31 or later.",
+    "unrecognized arguments": "Check REPRO_VLLM_ARGS, and that vLLM is version 0.36 or later.",
     "path too long": "Set TMPDIR to a shorter path.",
     "SIGKILL": "The usual reason is that the machine ran out of main memory.",
 }

@@ -12,7 +12,7 @@ from repro.serving.weights import Weights
 
 GIB = 1 << 30
 MOST_OF_A_CARD = 0.92
-"""vLLM's own default."""
+"""What vLLM takes when it does not size its cache from measured memory."""
 LEFT_FREE = GIB
 """vLLM compares its share with the memory that is free after CUDA has started."""
 WORKING_MEMORY = 2 * GIB

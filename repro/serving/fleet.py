@@ -8,7 +8,6 @@ from functools import partial
 from pathlib import Path
 
 from repro.console import say
-from repro.engines.chat_format import chat_format
 from repro.engines.options import EngineOptions
 from repro.errors import ReproError
 from repro.protocol.variant import PAPER_MODELS, Variant
@@ -85,10 +84,7 @@ async def _start(
     servers = []
     for replica in replicas:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="repro-")))
-        # vLLM's transformers is older than the kit's, and loads the DeepSeek tokenizers with the wrong
-        # class. It reads a copy that the kit has saved, which names the right one.
-        chat_format(variants[0]).tokenizer.save_pretrained(folder / "tokenizer")
-        arguments = serve_arguments(variants, model, folder / "tokenizer", need, replica)
+        arguments = serve_arguments(variants, model, need, replica)
         # On a CPU, vLLM would compile its sampler, and die where there is no C++ compiler.
         environment = {} if replica.gpus else {"TORCHDYNAMO_DISABLE": "1"}
         task = Task([program, *arguments], folder, replica.gpus, read, environment=environment)

@@ -23,8 +23,7 @@ from repro.serving.job import Task, follow
 from repro.serving.launcher import docker_client
 
 DOCKERFILE = ROOT / "Dockerfile.gpu"
-TUNING_PYTHON = "/opt/tuning/bin/python"
-Stage = Literal["serve", "tune"]
+type Stage = Literal["serve", "tune"]
 
 
 def official_base() -> str:
@@ -77,7 +76,7 @@ def run_in_image(
     # A model's files in the hub's cache are links out of their folder, so they are mounted one by one.
     inputs = [file for path in read for file in (files_in(path) if _is_model(path) else [path])]
     with closing(docker_client()) as client, tempfile.TemporaryDirectory(prefix="repro-") as folder:
-        command = [TUNING_PYTHON, "-m", module, *arguments]
+        command = ["python3", "-m", module, *arguments]
         task = Task(
             command, Path(folder), find_gpus(), code + inputs, write, {"PYTHONPATH": str(PACKAGE.parent)}
         )

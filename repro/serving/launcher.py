@@ -10,12 +10,12 @@ import docker
 
 from repro.errors import ReproError
 
-Launcher = Literal["docker", "local"]
+type Launcher = Literal["docker", "local"]
 GPU_RUNTIME_REMEDY = (
     "Install the NVIDIA Container Toolkit, run `sudo nvidia-ctk runtime configure --runtime=docker` "
     "and restart Docker"
 )
-INSTALL = "Install vllm==0.31.0 in a virtual environment of its own, and put `vllm` on PATH or name it in REPRO_VLLM"
+INSTALL = "Install vllm==0.36.0 in a virtual environment of its own, and put `vllm` on PATH or name it in REPRO_VLLM"
 
 
 def choose_launcher(asked: Launcher | None) -> Launcher:

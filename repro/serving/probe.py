@@ -66,18 +66,6 @@ async def pulse(address: str) -> Pulse | None:
     )
 
 
-async def takes_seeds(address: str) -> bool:
-    """vLLM 0.31's CPU build dies when it has to split a seeded request's prompt between two steps.
-
-    No endpoint names the device, but only that build caches blocks of 128 tokens by default.
-    """
-    try:
-        metrics = await _get(address, "metrics")
-    except NO_ANSWER:
-        return True
-    return not re.search(r'^vllm:cache_config_info.*[{,]block_size="128"', metrics, re.MULTILINE)
-
-
 async def model_cards(address: str) -> list[dict[str, Any]]:
     """The server's list of models. Raises ReproError where it gives none."""
     try:

@@ -28,17 +28,13 @@ def asking(budget, max_tokens=24, text=QUESTION, **more):
 
 @pytest.fixture
 def on_server(vllm_server):
-    """Runs `work(engine, bodies)`; `change` edits each request's body on its way out.
+    """Runs `work(engine, bodies)`; `change` edits each request's body on its way out."""
 
-    Seeds are sent even to a CPU build, which takes them with short prompts, so that these tests repeat.
-    """
-
-    def run(work, change=lambda body: body, words=None, seeded=True):
+    def run(work, change=lambda body: body, words=None):
         async def main():
             variant, bodies = asking(0).variant, []
             async with open_backend([variant], EngineOptions(servers=(vllm_server,))) as backend:
                 make = backend.body
-                backend._seeded |= seeded
                 backend.body = lambda call: bodies.append(change(make(call))) or bodies[-1]
                 return await work(ForcingEngine(backend, words or chat_format(variant)), bodies)
 
@@ -127,8 +123,9 @@ def test_preflight_passes_and_catches_a_constraint_that_the_server_ignores(on_se
         on_server(work, lambda body: body | {"structured_outputs": None, "guided_choice": ["purple otter"]})
 
 
-def test_a_prompt_longer_than_one_step_does_not_kill_a_cpu_server(on_server):
+def test_a_prompt_longer_than_one_step_keeps_its_seed(on_server):
     async def work(engine, bodies):
         assert (await engine.draw(asking(0, max_tokens=1, text=QUESTION * 150))).prompt_tokens > 2048
+        assert [type(body["seed"]) for body in bodies] == [int]
 
-    on_server(work, seeded=False)
+    on_server(work)

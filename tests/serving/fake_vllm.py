@@ -63,7 +63,7 @@ async def complete(request):
 
 
 parser = argparse.ArgumentParser(allow_abbrev=False)
-for name in ("serve", "model", "--uds", "--tokenizer", "--served-model-name", "--max-model-len"):
+for name in ("serve", "model", "--uds", "--served-model-name", "--max-model-len"):
     parser.add_argument(name)
 parser.add_argument("--lora-modules", nargs="*", default=[])
 options = parser.parse_known_args()[0]

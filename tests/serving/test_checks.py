@@ -100,7 +100,7 @@ def test_neither_docker_nor_vllm(rig, monkeypatch):
 
 
 def test_a_folder_that_cannot_be_served(hollow_model, tmp_path):
-    folder = shutil.copytree(hollow_model, tmp_path / "model")
+    folder = hollow_model.copy(tmp_path / "model")
     check_serving([variant(folder)], LOCAL)
     (folder / "config.json").write_text(json.dumps({"n_head": 12}))
     with pytest.raises(ReproError, match="has no 'num_attention_heads'"):
