@@ -23,8 +23,10 @@ from repro.run.consent import require_consent
 from repro.run.dispatcher import Tally
 from repro.run.enrolment import enrol, refuse_imported
 from repro.run.grading import Graders, Marking
+from repro.run.interpreter import drop_other_verdicts, lacks_verdicts
 from repro.run.ledger import held_samples
 from repro.run.options import RunOptions
+from repro.run.provenance import record_step
 from repro.run.recorder import Recorder
 from repro.run.scheduler import Scheduler
 from repro.run.store import Store, write_run
@@ -38,6 +40,11 @@ def run_study(study: Study, folder: Path, options: RunOptions) -> int:
         wallet = Wallet(store, options.engines.max_dollars)
         study = _with_weights(study, store, options.engines, wallet)
         ledger = enrol(store, study, options, sandbox)
+        if not sandbox and lacks_verdicts(store, GRADINGS):
+            sandbox = grader.prepare()
+            record_step(store, "regrade", gradings=list(GRADINGS), sandbox=sandbox)
+        if sandbox:
+            drop_other_verdicts(store, GRADINGS)
 
         def opener(variants: Sequence[Variant], samples: int) -> AbstractAsyncContextManager[Engine]:
             return open_engine(variants, options.engines, store, wallet, samples)

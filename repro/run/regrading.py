@@ -9,6 +9,7 @@ from repro.errors import ReproError
 from repro.grading.grade import Grading
 from repro.problems.problem import Dataset
 from repro.run.grading import Marking
+from repro.run.interpreter import drop_other_verdicts, lacks_verdicts
 from repro.run.options import RunOptions
 from repro.run.problems import save_problems, stored_problems
 from repro.run.provenance import Setup, read_setup, record_step, save_setup
@@ -44,6 +45,8 @@ def regrade(
             data={dataset.key: dataset.files for dataset in datasets},
             sandbox=grader.prepare() if programs else None,
         )
+        if programs and (again or lacks_verdicts(store, gradings)):
+            drop_other_verdicts(store, gradings)
         with Marking(store, grader, gradings, again=again) as marking:
             marking.finish()
     unjudged = (

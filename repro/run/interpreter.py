@@ -1,0 +1,43 @@
+"""Keeps all of a run's programs judged on one Python.
+
+Verdicts move between versions. If uncued solutions were judged on one and cued ones on another, that would look
+like an effect of the cues.
+"""
+
+from collections.abc import Sequence
+
+from repro.console import say
+from repro.grading.grade import Grading
+from repro.run.store import Store
+from repro.sandbox.runner.versions import NUMPY, PYTHON
+
+INTERPRETER = f"Python {PYTHON} with numpy {NUMPY}"
+
+_PROGRAMS = """
+    SELECT s.id FROM {samples} s
+    WHERE s.prompt IN (
+        SELECT id FROM prompts WHERE probe = 'solve' AND (dataset, problem_id) IN (
+            SELECT dataset, problem_id FROM problems WHERE json_extract(body, '$.kind') = 'code'))
+    AND EXISTS (SELECT 1 FROM texts WHERE sample = s.id AND response IS NOT NULL)
+"""
+
+
+def lacks_verdicts(store: Store, gradings: Sequence[Grading]) -> bool:
+    """Whether any stored program is still to be judged."""
+    sql = f"""{_PROGRAMS.format(samples="current_samples")} AND NOT EXISTS (
+        SELECT 1 FROM grades WHERE sample = s.id AND grading = ? AND correct IS NOT NULL) LIMIT 1"""
+    return any(store.query(sql, (grading,)) for grading in gradings)
+
+
+def drop_other_verdicts(store: Store, gradings: Sequence[Grading]) -> None:
+    """Call before judging any program. Verdicts from another Python go, so that those programs are judged too."""
+    sql = f"""DELETE FROM grades WHERE grading = ? AND verdict != 'imported'
+        AND sample IN ({_PROGRAMS.format(samples="samples")})"""
+    dropped = 0
+    with store.transaction() as db:
+        for grading in gradings:
+            if store.get("interpreter", grading) != INTERPRETER:
+                dropped = max(dropped, db.execute(sql, (grading,)).rowcount)
+                store.put("interpreter", grading, INTERPRETER)
+    if dropped:
+        say(f"{dropped:,} programs were judged on another Python, and are judged again on {INTERPRETER}.")

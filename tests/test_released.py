@@ -1,0 +1,74 @@
+"""What released versions wrote, which every later one must open whole.
+
+`released/format1.zip` is a bundle of `make reproduce-table1` at commit 1a56d84, on Python 3.11.
+"""
+
+import sqlite3
+import zipfile
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+import repro
+from repro.run.provenance import read_steps
+from repro.run.store import read_run
+
+BUNDLE = Path(__file__).parent / "released/format1.zip"
+SAMPLES, PROGRAMS = 547, 36
+"""Three of its problems ask for a program, at three efforts, four times."""
+CODE = "sample IN (SELECT id FROM current_samples WHERE dataset = 'e2h-codeforces' AND probe = 'solve')"
+
+
+@pytest.fixture
+def run(tmp_path):
+    with zipfile.ZipFile(BUNDLE) as packed:
+        packed.extract("run.sqlite", tmp_path / "run")
+    return tmp_path / "run"
+
+
+def sql(run, statement):
+    with closing(sqlite3.connect(run / "run.sqlite", autocommit=True)) as db:
+        return db.execute(statement).fetchall()
+
+
+def marked(run):
+    return dict(sql(run, "SELECT grading, count(*) FROM grades WHERE reason = 'old' GROUP BY 1"))
+
+
+def test_its_bundle_gives_the_same_values(cli, tmp_path):
+    ended = cli("unbundle", BUNDLE, "--run", tmp_path / "theirs")
+    assert (ended.returncode, "are identical to the sender's" in ended.stdout) == (0, True), ended.stderr
+
+
+def test_its_run_opens_whole_and_resumes_with_nothing_drawn_or_judged_again(cli, run):
+    tables = "variants", "problems", "prompts", "samples", "texts", "grades"
+    before = [sql(run, f"SELECT * FROM {table} ORDER BY 1, 2") for table in tables]
+    assert repro.load_run(run, text=True)["response"].count() == SAMPLES
+    ended = cli("reproduce", "table1", "--run", run)
+    assert (ended.returncode, "Generated 0 samples" in ended.stderr) == (0, True), ended.stderr
+    assert [sql(run, f"SELECT * FROM {table} ORDER BY 1, 2") for table in tables] == before
+
+
+@pytest.mark.parametrize("words", [("reproduce", "table1", "--run"), ("regrade", "--missing")])
+def test_once_a_program_is_judged_on_this_python_all_are_and_the_run_records_it(cli, run, words):
+    def judge_one_more():
+        sql(run, "UPDATE grades SET reason = 'old'")
+        sql(run, f"DELETE FROM grades WHERE sample = (SELECT max(sample) FROM grades WHERE {CODE})")
+        return cli(*words, run, "--sandbox", "local", check=True).stderr
+
+    [(solutions,)] = sql(run, "SELECT count(DISTINCT sample) FROM grades")
+    assert f"{PROGRAMS - 1} programs were judged on another Python" in judge_one_more()
+    assert marked(run) == dict.fromkeys(("default", "authors"), solutions - PROGRAMS)
+    assert sql(run, "SELECT count(correct) FROM grades") == [(2 * solutions,)]
+    with read_run(run) as store:
+        assert ", numpy " in list(read_steps(store).values())[-1]["sandbox"]
+
+    assert "another Python" not in judge_one_more()
+    assert marked(run) == dict.fromkeys(("default", "authors"), solutions - 1)
+
+
+def test_regrading_under_one_grading_keeps_the_others_verdicts(cli, run):
+    sql(run, f"UPDATE grades SET reason = 'old' WHERE {CODE}")
+    cli("regrade", run, "--grading", "authors", "--sandbox", "local", check=True)
+    assert marked(run) == {"default": PROGRAMS}
