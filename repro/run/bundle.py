@@ -51,6 +51,7 @@ def pack(folder: Path, versions: dict[str, str], archive: Path) -> None:
     files = {n: Member(bytes=(folder / n).stat().st_size, sha256=checksum(folder / n)) for n in MEMBERS}
     manifest = Manifest(format=FORMAT_VERSION, versions=versions, files=files)
     # On model text, the default level takes several times as long for a file that is little smaller.
+    # Zstandard would be twice as fast, but `unzip` can't open it.
     with zipfile.ZipFile(archive, "w", zipfile.ZIP_DEFLATED, compresslevel=3, strict_timestamps=False) as out:
         out.writestr(MANIFEST, manifest.model_dump_json(indent=2))
         for name in MEMBERS:
@@ -74,7 +75,7 @@ def unpack(archive: Path, folder: Path) -> Manifest:
         _check_store(folder)
     except ValidationError as error:
         raise _refusal(archive, f"{MANIFEST}: {error.errors()[0]['msg']}") from error
-    # zipfile raises RuntimeError for an encrypted member and for an unknown compression.
+    # zipfile raises RuntimeError for an encrypted member.
     except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError, sqlite3.Error) as error:
         raise _refusal(archive, str(error)) from error
     return manifest
@@ -85,6 +86,8 @@ def _refusal(archive: Path, cause: str) -> ReproError:
 
 
 def _manifest(packed: zipfile.ZipFile) -> Manifest:
+    if {member.compress_type for member in packed.infolist()} - {zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED}:
+        raise ValueError("it is not compressed with deflate")
     # zipfile never reads past a member's stated size, so checking the sizes bounds what is written.
     sizes = {member.filename: member.file_size for member in packed.infolist()}
     if sizes.get(MANIFEST, MAX_MANIFEST_BYTES) >= MAX_MANIFEST_BYTES:

@@ -102,6 +102,15 @@ def test_a_wrong_checksum_and_a_cut_off_download_are_refused(archive, tmp_path):
         open_bundle(archive, tmp_path / "theirs")
 
 
+@pytest.mark.parametrize("method", [zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA, zipfile.ZIP_ZSTANDARD])
+def test_a_member_that_another_codec_cannot_read_is_refused(tmp_path, method):
+    with zipfile.ZipFile(tmp_path / "odd.zip", "w") as packed:
+        packed.writestr("manifest.json", b"\x09\x04\x05\x00" + b"\xff" * 99)
+        packed.infolist()[0].compress_type = method
+    with pytest.raises(ReproError, match="deflate"):
+        open_bundle(tmp_path / "odd.zip", tmp_path / "theirs")
+
+
 def test_neither_command_overwrites_a_run(archive, small_run):
     before = (small_run / "run.sqlite").read_bytes()
     with pytest.raises(ReproError, match="not empty"):
