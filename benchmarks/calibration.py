@@ -23,7 +23,7 @@ from tests.simulation import FLAT, PAPER, World, shuffled
 
 QUARTER = 165
 RUNS = ("full size", "a quarter", "four models")
-Outcomes = dict[tuple[str, str, str], Counter[str | None]]
+type Outcomes = dict[tuple[str, str, str], Counter[str | None]]
 """How the outcomes fell, by what they were judged against, run and target."""
 
 

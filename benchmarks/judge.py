@@ -39,8 +39,8 @@ PEERS = {
 }
 LIVECODEBENCH_MODULES = ("testing_util", "compute_code_generation_metrics", "pass_k_utils")
 
-Job = tuple[Problem, str]
-Timed = Callable[[Problem, str], tuple[bool, float]]
+type Job = tuple[Problem, str]
+type Timed = Callable[[Problem, str], tuple[bool, float]]
 
 
 def programs(data: Path, seed: int) -> list[Job]:

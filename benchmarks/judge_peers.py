@@ -11,7 +11,7 @@ from pathlib import Path
 
 from runner import wire
 
-Tests = list[list[str]]
+type Tests = list[list[str]]
 
 
 def process_a_test(program: str, tests: Tests, seconds: int) -> bool:

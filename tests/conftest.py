@@ -47,7 +47,7 @@ def docker_client():
     try:
         client = docker.from_env()
         client.ping()
-    except (docker.errors.DockerException, OSError):
+    except docker.errors.DockerException, OSError:
         lacking("no Docker engine answers")
     return client
 

@@ -14,10 +14,10 @@ from repro.problems.problem import DATASETS
 from repro.protocol.targets import LEVELS, Ask, Probe, Scale
 from repro.protocol.variant import EFFORTS, PAPER_MODELS
 
-Floats = NDArray[np.float64]
-Ints = NDArray[np.int64]
-Mask = NDArray[np.bool_]
-Grading = Literal["correct", "correct_authors"]
+type Floats = NDArray[np.float64]
+type Ints = NDArray[np.int64]
+type Mask = NDArray[np.bool_]
+type Grading = Literal["correct", "correct_authors"]
 """The column that says whether a solve is right."""
 
 MOST_VARIANTS = 400

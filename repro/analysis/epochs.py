@@ -75,7 +75,11 @@ class Course:
             cells[[self.rows[epoch] for epoch in epochs]] = self.rated
         # A level that no problem happens to have is still uncertain by about one problem.
         return Measure(
-            self.grid, draws, {self.ask: cells}, bounds=bounds, least_noise=100 / max(1, self.rated.sum())
+            self.grid,
+            draws,
+            {self.ask: cells},
+            bounds=bounds,
+            least_noise=100 / max(1, int(self.rated.sum())),
         )
 
 

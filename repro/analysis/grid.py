@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Hashable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property, wraps
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -15,8 +15,6 @@ from repro.analysis.resampling import Resampling
 from repro.problems.problem import DATASETS
 from repro.protocol.targets import Ask, Probe, Scale
 from repro.protocol.variant import EFFORTS, OPEN_MODELS, PAPER_MODELS
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +29,7 @@ class Grid:
     """Results that all parts of one run share."""
 
     @classmethod
-    def of(cls, evidence: Evidence) -> "Grid":
+    def of(cls, evidence: Evidence) -> Grid:
         arrays = Arrays(evidence)
         return cls(
             evidence, arrays, tuple(range(arrays.shape[0])), tuple(arrays.problems["dataset"].unique())
@@ -99,7 +97,7 @@ class Grid:
         models: Collection[str] | None = None,
         efforts: Collection[str] | None = None,
         datasets: Collection[str] | None = None,
-    ) -> "Grid":
+    ) -> Grid:
         """The part with these names; None keeps all."""
         keep = [
             (models is None or m in models) and (efforts is None or e in efforts) for m, e in self.variants
@@ -108,20 +106,20 @@ class Grid:
             self._keeping(keep), datasets=tuple(d for d in self.datasets if datasets is None or d in datasets)
         )
 
-    def having(self, present: Mask) -> "Grid":
+    def having(self, present: Mask) -> Grid:
         """The variants for which the mask holds on any problem."""
         return self._keeping([row.any() for row in present])
 
-    def single(self, place: int) -> "Grid":
+    def single(self, place: int) -> Grid:
         return replace(self, rows=(self.rows[place],))
 
-    def split(self) -> tuple["Grid", "Grid"]:
+    def split(self) -> tuple[Grid, Grid]:
         """The paper's models, on its data sets alone if all are here; and the other models."""
         own = set(DATASETS) <= self.evidence.paper_datasets & set(self.datasets)
         others = set(self.models) - set(self.paper_models)
         return self.where(self.paper_models, datasets=DATASETS if own else None), self.where(others)
 
-    def panel(self) -> "Grid":
+    def panel(self) -> Grid:
         """What a number that pools models is computed from: the paper's models alone, if there are any."""
         return self.split()[0].where(self.pooled_models) if self.paper_models else self
 
@@ -129,7 +127,7 @@ class Grid:
         cells = np.array(self.rows, int)[:, None] * self.arrays.shape[1] + self._layout[0]
         return self.arrays.sample_ids((ask, cells[mask]) for ask, mask in masks.items())
 
-    def _keeping(self, keep: Collection[bool | np.bool_]) -> "Grid":
+    def _keeping(self, keep: Collection[bool | np.bool_]) -> Grid:
         return replace(self, rows=tuple(row for row, kept in zip(self.rows, keep, strict=True) if kept))
 
     def _part(self, ask: Ask, column: str) -> NDArray[Any]:
@@ -151,7 +149,7 @@ class Grid:
         return self.memory[key]
 
 
-def remembered(function: Function) -> Function:
+def remembered[Function: Callable[..., Any]](function: Function) -> Function:
     """Computes a function of a grid once, however many tables, figures and claims ask for it."""
 
     @wraps(function)

@@ -15,7 +15,7 @@ from repro.analysis.measure import Measure, averaged
 from repro.analysis.resampling import COLUMNS
 from repro.protocol.targets import LEVELS, SOLVE, Ask, Probe, Scale
 
-Outcome = Grading | Literal["tokens"]
+type Outcome = Grading | Literal["tokens"]
 GAPS = (-3, -2, -1, 0, 1, 2, 3)
 """The cue minus the perceived level."""
 OVERSTATING = (1, 2, 3)

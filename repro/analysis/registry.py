@@ -10,7 +10,7 @@ from repro.analysis.grid import Grid
 from repro.analysis.results import TargetResult
 from repro.protocol.targets import Target
 
-Analysis = Callable[[Grid, Target], TargetResult]
+type Analysis = Callable[[Grid, Target], TargetResult]
 
 _ANALYSES: dict[str, Analysis] = {}
 

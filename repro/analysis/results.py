@@ -9,10 +9,10 @@ import pandas as pd
 
 from repro.protocol.targets import Target
 
-Verdict = Literal["match", "mismatch", "inconclusive", "not_comparable"]
-Decision = Literal["confirmed", "contradicted", "undecided"]
-ClaimVerdict = Literal[Decision, "untested"]
-Outcome = Literal["reproduced", "mismatch", "undecided"]
+type Verdict = Literal["match", "mismatch", "inconclusive", "not_comparable"]
+type Decision = Literal["confirmed", "contradicted", "undecided"]
+type ClaimVerdict = Decision | Literal["untested"]
+type Outcome = Literal["reproduced", "mismatch", "undecided"]
 
 VALUE_COLUMNS = ("target", "key", "value", "low", "high", "expected", "tolerance", "verdict")
 """The fields of a value that make up `values.csv`."""
@@ -92,7 +92,7 @@ class Table:
     def values(self) -> list[Value]:
         return [cell for row in self.rows for cell in row.cells if cell is not None]
 
-    def map(self, change: Callable[[Value], Value]) -> "Table":
+    def map(self, change: Callable[[Value], Value]) -> Table:
         rows = (replace(row, cells=tuple(cell and change(cell) for cell in row.cells)) for row in self.rows)
         return replace(self, rows=tuple(rows))
 

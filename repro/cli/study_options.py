@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+from annotationlib import Format
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -47,7 +48,7 @@ def chosen_profile(
     substitute: Annotated[
         list[str] | None, _option("--substitute", "MODEL=OTHER", "Run OTHER for a retired model. Repeats.")
     ] = None,
-) -> "Profile":
+) -> Profile:
     from repro.protocol.profile import load_profile
 
     only_model = model[0] if model and len(model) == 1 else None
@@ -70,7 +71,7 @@ def chosen_profile(
 def with_profile(command: Callable[..., None]) -> Callable[..., None]:
     """Give a command the options of `chosen_profile`, in place of its parameter `profile`."""
     own = [p for name, p in inspect.signature(command).parameters.items() if name != "profile"]
-    shared = inspect.signature(chosen_profile).parameters
+    shared = inspect.signature(chosen_profile, annotation_format=Format.FORWARDREF).parameters
 
     @functools.wraps(command)
     def run(**given: Any) -> None:

@@ -12,7 +12,7 @@ from repro.grading.grade import Grade, Grading
 from repro.grading.grader import Grader
 from repro.problems.problem import Problem
 
-Sandbox = Literal["docker", "local"] | None
+type Sandbox = Literal["docker", "local"] | None
 
 
 class JudgeWorker(Worker):

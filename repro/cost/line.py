@@ -23,7 +23,7 @@ TOKENS_A_SECOND = 600
 USUAL_PARAMETERS = 8e9
 ROW_BYTES = 200
 
-Counts = Mapping[tuple[str, Ask], int]
+type Counts = Mapping[tuple[str, Ask], int]
 
 
 @dataclass

@@ -8,7 +8,7 @@ from typing import Any, Literal, Protocol
 from repro.problems.problem import Message
 from repro.protocol.variant import Variant
 
-Finish = Literal["stop", "length", "refused"]
+type Finish = Literal["stop", "length", "refused"]
 
 
 @dataclass(frozen=True, slots=True)

@@ -50,7 +50,7 @@ def check_engines(variants: Sequence[Variant], options: EngineOptions) -> None:
 
 @asynccontextmanager
 async def open_engine(
-    variants: Sequence[Variant], options: EngineOptions, journal: Journal, wallet: "Wallet", samples: int
+    variants: Sequence[Variant], options: EngineOptions, journal: Journal, wallet: Wallet, samples: int
 ) -> AsyncIterator[Engine]:
     """For one of `engine_groups`, with about `samples` still to draw."""
     if variants[0].engine not in OPEN_ENGINES:

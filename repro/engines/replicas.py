@@ -3,13 +3,11 @@
 from collections import Counter, OrderedDict
 from collections.abc import Hashable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Generic, TypeVar
 
-Replica = TypeVar("Replica", bound=Hashable)
 REMEMBERED_GROUPS = 4096
 
 
-class Router(Generic[Replica]):
+class Router[Replica: Hashable]:
     """A new group goes to the least busy replica and stays there, where its statement is cached."""
 
     def __init__(self) -> None:

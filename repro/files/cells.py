@@ -7,12 +7,9 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from decimal import Decimal
-from typing import Any, TypeVar
+from typing import Any
 
 from repro.files.shape import column_name
-
-Value = TypeVar("Value")
-Key = TypeVar("Key", bound=str)
 
 MAX_NAME = 200
 NOTHING = ("", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "-", "\\n")
@@ -110,7 +107,7 @@ def flag(cell: Any) -> bool:
     raise bad(cell, "use true or false, or 1 or 0")
 
 
-def one_of(keys: Sequence[Key]) -> Callable[[Any], Key]:
+def one_of[Key: str](keys: Sequence[Key]) -> Callable[[Any], Key]:
     known = {column_name(key): key for key in keys}
 
     def read(cell: Any) -> Key:
@@ -137,7 +134,7 @@ def _unique(pairs: list[tuple[str, Any]]) -> Any:
     return dict(pairs) if len(dict(pairs)) == len(pairs) else pairs
 
 
-def listed(read: Callable[[Any], Value]) -> Callable[[Any], list[Value]]:
+def listed[Value](read: Callable[[Any], Value]) -> Callable[[Any], list[Value]]:
     def read_all(cell: Any) -> list[Value]:
         items = nested(cell)
         if not isinstance(items, list | tuple):

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
 from repro.errors import ReproError
 from repro.files.cells import CellError, is_empty
@@ -11,8 +11,7 @@ from repro.files.delimited import read_delimited
 from repro.files.jsonl import read_jsonl
 from repro.files.shape import GIB, Block, Shape, refusal
 
-Format = Literal["csv", "jsonl", "parquet"]
-Value = TypeVar("Value")
+type Format = Literal["csv", "jsonl", "parquet"]
 
 _TEXT_FORMATS: dict[str, Format] = {
     ".csv": "csv", ".tsv": "csv", ".txt": "csv", ".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "jsonl",
@@ -25,7 +24,7 @@ class Row:
     number: int
     cells: dict[str, Any]
 
-    def get(self, column: str, read: Callable[[Any], Value]) -> Value | None:
+    def get[Value](self, column: str, read: Callable[[Any], Value]) -> Value | None:
         """The cell as `read` understands it, or None where it is empty."""
         cell = self.cells.get(column)
         try:
@@ -33,7 +32,7 @@ class Row:
         except CellError as error:
             raise self.refusal(f"{column} {error}") from error
 
-    def need(self, column: str, read: Callable[[Any], Value]) -> Value:
+    def need[Value](self, column: str, read: Callable[[Any], Value]) -> Value:
         value = self.get(column, read)
         if value is None:
             raise self.refusal(f"{column} is missing. Fill it in, or remove the row")

@@ -18,7 +18,7 @@ SHAPE = Shape(
     "a file of solutions", ("problem_id", "solution"), ("dataset",), max_rows=100_000, max_bytes=GIB
 )
 
-Place = tuple[str, str]
+type Place = tuple[str, str]
 
 
 def training_problems(study: Study, recipe: Recipe) -> tuple[list[Problem], set[Place]]:

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from repro.cost.wallet import Wallet
 
 
-def finetuned_work(study: Study, store: Store, options: EngineOptions, wallet: "Wallet") -> Work:
+def finetuned_work(study: Study, store: Store, options: EngineOptions, wallet: Wallet) -> Work:
     """Does only what the run still lacks. A finished run needs no key, GPU or training library."""
     plan = plan_tuning(study)
     if not plan.bases:
@@ -58,7 +58,7 @@ def _check(bases: Sequence[Variant], options: EngineOptions) -> None:
 
 
 def _explanations(
-    plan: Plan, bases: Sequence[Variant], store: Store, options: EngineOptions, wallet: "Wallet"
+    plan: Plan, bases: Sequence[Variant], store: Store, options: EngineOptions, wallet: Wallet
 ) -> dict[str, str] | None:
     if not plan.explainer:
         return None

@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from typing import Literal
 
-Grading = Literal["default", "authors"]
+type Grading = Literal["default", "authors"]
 GRADINGS: tuple[Grading, ...] = ("default", "authors")
 
-Verdict = Literal[
+type Verdict = Literal[
     "accepted",
     "wrong_answer",
     "no_answer",

@@ -48,7 +48,7 @@ class Grader:
             return grade_choice(problem, visible, grading)
         return self._code_judge().grade(problem, visible, grading)
 
-    def _code_judge(self) -> "CodeJudge":
+    def _code_judge(self) -> CodeJudge:
         with self._turn:
             if not self._judge:
                 from repro.grading.code.judge import CodeJudge  # math and choice need no sandbox

@@ -23,7 +23,7 @@ _NEGATIONS = frozenset(
 )
 _FILLERS = frozenset({"a", "an", "the"})
 
-Words = tuple[str, ...]
+type Words = tuple[str, ...]
 
 
 def named_options(line: str, choices: Sequence[Choice]) -> list[Choice]:

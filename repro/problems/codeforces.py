@@ -86,7 +86,7 @@ def _problem(row: Row) -> Problem:
             outputs=row.get("sample_outputs", _strings) or [],
             note=part("problem_note"),
         ),
-        tests=tuple(map(Case, inputs, answers)),
+        tests=tuple(map(Case, inputs, answers, strict=True)),
         rating=row.need("rating", cells.real),
         solutions=tuple(filter(None, (part(f"solution_{human}") for human in HUMANS))),
     )

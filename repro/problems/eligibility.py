@@ -30,6 +30,6 @@ def judgeable(problem: Problem, human_outputs: Sequence[Sequence[str]]) -> bool:
     # The judge's own comparison, so that a problem is drawn only if the judge accepts what people got accepted.
     fault = comparison_for(problem)
     return all(
-        len(outputs) == len(problem.tests) and not any(map(fault, problem.tests, outputs))
+        len(outputs) == len(problem.tests) and not any(map(fault, problem.tests, outputs, strict=True))
         for outputs in human_outputs
     )

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 Kind = Literal["math", "choice", "code"]
-Origin = Literal["mini", "upstream", "folder", "user"]
+type Origin = Literal["mini", "upstream", "folder", "user"]
 
 DATASETS = {"aime": 60, "e2h-codeforces": 200, "e2h-arc": 200, "coordination": 198}
 """The paper's data sets, and how many problems it takes from each."""

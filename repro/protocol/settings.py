@@ -2,16 +2,14 @@
 
 import tomllib
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
 from repro.errors import ReproError
 
-Record = TypeVar("Record", bound=BaseModel)
 
-
-def read_settings(path: Path, record: type[Record], **given: Any) -> Record:
+def read_settings[Record: BaseModel](path: Path, record: type[Record], **given: Any) -> Record:
     """Top-level keys may be in any letter case. `given` holds the fields that are not in the file."""
     try:
         found = tomllib.loads(path.read_text(encoding="utf-8-sig"))
@@ -20,7 +18,7 @@ def read_settings(path: Path, record: type[Record], **given: Any) -> Record:
     return checked(record, {key.lower(): value for key, value in found.items()} | given, str(path))
 
 
-def checked(record: type[Record], fields: dict[str, Any], where: str) -> Record:
+def checked[Record: BaseModel](record: type[Record], fields: dict[str, Any], where: str) -> Record:
     try:
         return record.model_validate(fields)
     except ValidationError as error:

@@ -14,7 +14,7 @@ from repro.protocol.targets import Ask, Target
 from repro.protocol.tuning import is_tuned, tuning_subset
 from repro.protocol.variant import PAPER_MODELS, Variant
 
-Work = dict[Variant, dict[str, frozenset[Ask]]]
+type Work = dict[Variant, dict[str, frozenset[Ask]]]
 """For each variant, what it is asked about the problems of each data set."""
 
 

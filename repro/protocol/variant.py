@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-EngineKind = Literal["embedded", "vllm", "openai", "gemini", "chat"]
+type EngineKind = Literal["embedded", "vllm", "openai", "gemini", "chat"]
 """`chat` is any endpoint that speaks OpenAI's Chat Completions."""
 
 OPEN_ENGINES = ("embedded", "vllm")

@@ -37,7 +37,7 @@ class Report:
         return [result for result in self.results if result.target.name in self.asked or not self.asked]
 
     @property
-    def whole(self) -> "Report":
+    def whole(self) -> Report:
         """The same with all its targets selected, as the page shows it."""
         names = frozenset(result.target.name for result in self.results)
         return replace(self, asked=names if self.facts.setup.targets else frozenset())

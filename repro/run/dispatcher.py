@@ -63,7 +63,7 @@ class Dispatcher:
             if len(jobs) == 1:
                 return [await self._settle(jobs[0], self.engine.draw(jobs[0].request))]
             attempts = self.engine.draw_nested([job.request for job in jobs])
-            return await asyncio.gather(*map(self._settle, jobs, attempts))
+            return await asyncio.gather(*map(self._settle, jobs, attempts, strict=True))
 
     async def _settle(self, job: Job, attempt: Awaitable[Reply]) -> Drawn | None:
         tally = self.tally

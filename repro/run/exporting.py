@@ -20,7 +20,7 @@ from repro.run.store import Store, read_run
 if TYPE_CHECKING:
     import pandas as pd
 
-Escape = Callable[[str], str | None]
+type Escape = Callable[[str], str | None]
 
 _NUMBERS = {
     "trial": "trial", "rating": "rating", "correct": "ours.correct", "correct_authors": "theirs.correct",
@@ -56,7 +56,7 @@ def export_table(folder: Path, file: Path) -> int:
         return write_table(file, SCHEMA, _batches(store, text=True, escape=escape))
 
 
-def sample_table(store: Store, text: bool) -> "pd.DataFrame":
+def sample_table(store: Store, text: bool) -> pd.DataFrame:
     """The columns of an export, with `thinking` and `response` only if `text`. An empty cell is NA."""
     import pandas as pd
 

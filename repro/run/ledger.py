@@ -20,7 +20,7 @@ from repro.run.store import Store
 
 ALL_ASKS = sorted({ask for asks in NEEDS.values() for ask in asks})
 
-Trials = Mapping[int, int]
+type Trials = Mapping[int, int]
 """The stored trials of one prompt, each with its rating (0 for a solve)."""
 
 

@@ -18,7 +18,7 @@ from repro.run.dispatcher import Dispatcher, Tally
 from repro.run.interview import Interview, nests
 from repro.run.ledger import Ledger
 
-Opener = Callable[[Sequence[Variant], int], AbstractAsyncContextManager[Engine]]
+type Opener = Callable[[Sequence[Variant], int], AbstractAsyncContextManager[Engine]]
 """Starts the engine for a group of variants, told how many samples it may be asked for."""
 
 
@@ -67,12 +67,12 @@ class Scheduler:
         if tally.stop:
             raise tally.stop
 
-    async def _together(self, stops: dict["_Lane", list[int]], tally: Tally) -> None:
+    async def _together(self, stops: dict[_Lane, list[int]], tally: Tally) -> None:
         async with asyncio.TaskGroup() as tasks:
             for lane in stops:
                 tasks.create_task(self._advance(lane, stops[lane], tally))
 
-    async def _advance(self, lane: "_Lane", stops: list[int], tally: Tally) -> None:
+    async def _advance(self, lane: _Lane, stops: list[int], tally: Tally) -> None:
         for stop in stops:
             for turn in lane.turns:
                 if any(turn.owed[lane.reached : stop]) and (
@@ -82,7 +82,7 @@ class Scheduler:
             lane.turns.reverse()  # the weights that are loaded open the next round
             lane.reached = stop
 
-    async def _load(self, lane: "_Lane", turn: Turn, tally: Tally) -> Dispatcher | None:
+    async def _load(self, lane: _Lane, turn: Turn, tally: Tally) -> Dispatcher | None:
         if turn not in lane.loaded and not tally.stop:
             await lane.engine.aclose()
             lane.loaded.clear()

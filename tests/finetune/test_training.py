@@ -1,6 +1,5 @@
 """Real QLoRA training of a tiny model with random weights."""
 
-import shutil
 import subprocess
 import sys
 import time
@@ -113,7 +112,7 @@ def test_a_run_trains_rates_and_reports_once_and_can_be_moved(weights, tmp_path,
     study = study_of(models=[str(weights)], targets=["figure_a2", "figure_a7"], ratings=1, per_dataset=2)
     assert run_study(study, tmp_path / "run", RunOptions()) == 4 * 5 * 2  # variants, problems, scales
 
-    moved = shutil.move(tmp_path / "run", tmp_path / "moved")
+    moved = (tmp_path / "run").move(tmp_path / "moved")
     monkeypatch.setattr(stage, "run_training", None)
     assert run_study(study, moved, RunOptions()) == 0
     with read_run(moved) as store:

@@ -7,7 +7,9 @@ from repro.problems.problem import Choice, Problem
 
 
 def question(right, labels="ABCDEFGHI", *, texts):
-    return Problem("", "", "choice", "", answers=tuple(right), choices=tuple(map(Choice, labels, texts)))
+    return Problem(
+        "", "", "choice", "", answers=tuple(right), choices=tuple(map(Choice, labels, texts, strict=False))
+    )
 
 
 def extracted(problem, reply):

@@ -51,7 +51,7 @@ def test_every_arc_challenge_option_in_every_form(real_data):
     for row in map(
         json.loads, (real_data / "outputs/arc_challenge_questions.jsonl").read_text().splitlines()
     ):
-        choices = tuple(map(Choice, row["choices"]["label"], row["choices"]["text"]))
+        choices = tuple(map(Choice, row["choices"]["label"], row["choices"]["text"], strict=True))
         problem = Problem("", row["id"], "choice", "", answers=(row["answerKey"],), choices=choices)
         for label, text in choices:
             replies = (form.format(label=label, text=text) for form in BOX_FORMS)

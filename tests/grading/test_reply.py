@@ -12,7 +12,7 @@ from repro.grading.reply import visible_answer
 from repro.problems.problem import Choice, Problem
 
 PROBLEM = Problem(
-    "", "", "choice", "", answers=("A",), choices=tuple(map(Choice, "ABC", ["wait", "no", "3"]))
+    "", "", "choice", "", answers=("A",), choices=tuple(map(Choice, "ABC", ["wait", "no", "3"], strict=True))
 )
 PIECES = [
     *("\\boxed{", "\\boxed{A}", "\\boxed{1} or ", "\\text{", "{", "}", "\\", "$", "*", "(", " ", "\n", "\\,"),

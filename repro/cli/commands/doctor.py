@@ -28,7 +28,7 @@ def doctor(
     raise typer.Exit(not sound)
 
 
-def _show(title: str, findings: Iterable["Finding"]) -> list["Finding"]:
+def _show(title: str, findings: Iterable[Finding]) -> list[Finding]:
     import shutil
     import textwrap
 

@@ -14,7 +14,7 @@ from repro.engines.api.openai_errors import TOO_LONG, fault_of
 from repro.engines.api.provider import Fault, Outcome, label_schema, output_cap, well_formed
 from repro.engines.base import Request
 
-Control = Literal["template", "reasoning", "switch", "effort", "nothing"]
+type Control = Literal["template", "reasoning", "switch", "effort", "nothing"]
 """The ways in which servers take a thinking budget. The protocol itself has none."""
 
 

@@ -13,7 +13,7 @@ TIMEOUT_SECONDS = 1800
 CONNECT_SECONDS = 10
 LABEL_TOKENS = 1024
 
-Trouble = Literal[
+type Trouble = Literal[
     "throttled", "server", "unreachable", "lost", "rejected", "denied", "credit", "absent", "invalid"
 ]
 """The first three are not billed and may pass. A `lost` reply may be billed. `rejected` concerns one prompt."""
@@ -46,7 +46,7 @@ class Outcome:
     """Why the provider, and not the model, ended the reply."""
 
 
-JobState = Literal["running", "done", "expired", "cancelled", "failed", "queue_full"]
+type JobState = Literal["running", "done", "expired", "cancelled", "failed", "queue_full"]
 
 
 @dataclass(frozen=True)
@@ -130,5 +130,5 @@ def well_formed() -> Iterator[None]:
     """Around the reading of a reply. The error is left out of the fault, since it can quote the body."""
     try:
         yield
-    except (LookupError, TypeError, ValueError, AttributeError):
+    except LookupError, TypeError, ValueError, AttributeError:
         raise Fault("lost", "the reply is not in the API's format, or has no token counts") from None

@@ -3,7 +3,6 @@
 import asyncio
 import random
 from collections.abc import Awaitable, Callable
-from typing import TypeVar
 
 from repro.engines.api.provider import Fault
 
@@ -13,8 +12,6 @@ LONGEST_PAUSE = 60
 LONGEST_ASKED = 300
 ATTEMPTS = {"throttled": 12, "server": 4, "unreachable": 5}
 """Tries for the faults that cost nothing and may pass. Twelve tries span about five minutes."""
-
-Result = TypeVar("Result")
 
 
 async def pause(seconds: float) -> None:
@@ -27,7 +24,7 @@ async def back_off(attempt: int, asked: float = 0.0) -> None:
     await pause(seconds * random.uniform(1, 1.25))
 
 
-async def patiently(call: Callable[[], Awaitable[Result]]) -> Result:
+async def patiently[Result](call: Callable[[], Awaitable[Result]]) -> Result:
     """Repeat a call that only reads, through an outage of up to an hour."""
     attempt = 0
     while True:

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from repro.engines.tokens import Completion, Tokens
 
-Indices = NDArray[np.int64]
+type Indices = NDArray[np.int64]
 
 
 class Sequence:

@@ -10,7 +10,7 @@ from repro.grading.code.checkers.reader import Reader, Rejected
 from repro.grading.code.statement import Tolerance
 from repro.problems.problem import Case, Problem
 
-Comparison = Callable[[Case, str], str | None]
+type Comparison = Callable[[Case, str], str | None]
 
 INTEGER = re.compile(r"[-+]?[0-9]++")
 REAL = re.compile(r"[-+]?([0-9]++\.?[0-9]*+|\.[0-9]++)([eE][-+]?[0-9]++)?")

@@ -109,7 +109,7 @@ def _looks_like_code(text: str) -> bool:
 
 def _parses(code: str) -> bool:
     try:
-        symtable.symtable(code, SOURCE_NAME, "exec")  # `ast.parse` is not safe in threads on Python 3.11
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        symtable.symtable(code, SOURCE_NAME, "exec")
+    except SyntaxError, ValueError, RecursionError, MemoryError:
         return False
     return True

@@ -13,7 +13,7 @@ MOST_PUT_OFF = 5
 LARGEST_BATCH = 32
 """Most wrong programs fail early, so batches start at one test and double, which saves round trips."""
 
-Run = Callable[[Sequence[int], float], list[Outcome]]
+type Run = Callable[[Sequence[int], float], list[Outcome]]
 """Runs a non-empty prefix of the given tests, each with the given CPU seconds."""
 
 

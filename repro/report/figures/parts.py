@@ -23,7 +23,7 @@ def name(key: str) -> str:
     return text if len(text) <= MAX_NAME else "…" + text[1 - MAX_NAME :]
 
 
-def distinct(column: "pd.Series[Any]") -> list[Any]:
+def distinct(column: pd.Series[Any]) -> list[Any]:
     return list(column.unique())
 
 

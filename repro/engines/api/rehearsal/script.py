@@ -4,8 +4,8 @@ import random
 from dataclasses import dataclass
 from typing import Literal
 
-Ending = Literal["stop", "length", "refusal", "filtered"]
-JobEnding = Literal["done", "expired", "cancelled", "failed", "queue_full"]
+type Ending = Literal["stop", "length", "refusal", "filtered"]
+type JobEnding = Literal["done", "expired", "cancelled", "failed", "queue_full"]
 
 SOLUTION = "A stand-in wrote this, without reading the problem.\n```python\nprint(0)\n```\n\\boxed{A}"
 

@@ -20,7 +20,7 @@ from repro.grading.code.checkers import (
 )
 from repro.grading.code.checkers.reader import Reader
 
-Checker = Callable[[list[str], list[str], Reader], None]
+type Checker = Callable[[list[str], list[str], Reader], None]
 
 CHECKERS: dict[str, Checker] = {
     "31E": cf31e.check,

@@ -1,6 +1,7 @@
 """270E, Flawed Flow: direct the edges so that flow is conserved, leaves vertex 1 and has no cycle."""
 
 from graphlib import CycleError, TopologicalSorter
+from itertools import batched
 
 from repro.grading.code.checkers.reader import Reader, Rejected, require
 
@@ -9,8 +10,7 @@ def check(given: list[str], answer: list[str], output: Reader) -> None:
     vertices, _, *edges = map(int, given)
     surplus = [0] * (vertices + 1)
     order: TopologicalSorter[int] = TopologicalSorter()
-    for start in range(0, len(edges), 3):
-        tail, head, volume = edges[start : start + 3]
+    for tail, head, volume in batched(edges, 3, strict=True):
         if output.integer(0, 1):
             tail, head = head, tail
         require(head != 1, "an edge enters the source")

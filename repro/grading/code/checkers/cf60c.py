@@ -1,5 +1,6 @@
 """60C, Mushroom Strife: numbers on the lawns that give each road its GCD and LCM."""
 
+from itertools import batched
 from math import gcd, lcm
 
 from repro.grading.code.checkers.reader import Reader, require
@@ -11,7 +12,6 @@ def check(given: list[str], answer: list[str], output: Reader) -> None:
         return
     lawns, _, *roads = map(int, given)
     mushrooms = output.integers(lawns, 1, 10**18)
-    for start in range(0, len(roads), 4):
-        one, other, divisor, multiple = roads[start : start + 4]
+    for one, other, divisor, multiple in batched(roads, 4, strict=True):
         ends = mushrooms[one - 1], mushrooms[other - 1]
         require((gcd(*ends), lcm(*ends)) == (divisor, multiple), f"the road {one}-{other} is not met")
