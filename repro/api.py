@@ -134,6 +134,9 @@ def _outside_any_event_loop() -> Iterator[None]:
     import asyncio
 
     outer = asyncio._get_running_loop()
+    task = asyncio.current_task(outer) if outer else None
+    if task:  # a thread has one current task, whichever loop it belongs to
+        asyncio._leave_task(task.get_loop(), task)
     asyncio._set_running_loop(None)
     try:
         yield
@@ -141,3 +144,5 @@ def _outside_any_event_loop() -> Iterator[None]:
         if outer:
             asyncio.set_event_loop(outer)
             asyncio._set_running_loop(outer)
+        if task:
+            asyncio._enter_task(task.get_loop(), task)

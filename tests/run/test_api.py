@@ -12,7 +12,9 @@ def test_a_study_runs_from_a_notebooks_event_loop_and_loads_as_a_table(
 ):
     async def cell():
         settings = {"models": [tokenizer_folder], "problems": sums(), "budgets": [0, 8]}
+        task = asyncio.current_task()
         result = repro.reproduce("table1", run=tmp_path / "run", servers=[server], **settings)
+        assert asyncio.current_task() is task
         await asyncio.sleep(0)
         return result
 
