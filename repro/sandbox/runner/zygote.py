@@ -73,6 +73,9 @@ def main() -> None:
     control, births, lifeline, ruleset = map(int, sys.argv[1:5])
     zygote_filter, test_filter = (kernel.Filter(bytes.fromhex(bpf)) for bpf in sys.argv[5:7])
     imitate_plain_python(numpy=sys.argv[7])
+    # Some builds of libffi keep their own file open, and the tests would share its position.
+    for stray in set(range(3, limits.OPEN_FILES)) - {control, births, lifeline, ruleset}:
+        os.closerange(stray, stray + 1)
     confine(ruleset, zygote_filter)
     rehearse()
 
