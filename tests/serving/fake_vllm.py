@@ -80,7 +80,7 @@ answers = float("inf")
 if (hold := CONTROL / "hold after").exists():
     answers = int(hold.read_text())
     hold.unlink()
-vocabulary = json.loads(Path(options.tokenizer, "tokenizer.json").read_text())["model"]["vocab"]
+vocabulary = json.loads(Path(options.model, "tokenizer.json").read_text())["model"]["vocab"]
 app = web.Application()
 app.add_routes([web.get("/v1/models", models), web.get("/health", health), web.get("/metrics", metrics)])
 app.add_routes([web.post("/v1/completions", complete)])
