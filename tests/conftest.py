@@ -46,7 +46,7 @@ def docker_client():
     import docker
 
     try:
-        client = docker.from_env()
+        client = docker.from_env(timeout=600)  # committing the stand-in image copies several GB
         client.ping()
     except docker.errors.DockerException, OSError:
         lacking("no Docker engine answers")
