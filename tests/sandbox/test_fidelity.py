@@ -54,8 +54,9 @@ def test_every_launcher_has_the_same_python_and_numpy_and_says_so(run, sandbox):
     assert f"numpy {versions.NUMPY}," in sandbox.description
 
 
-def test_packages_beside_numpy_are_simply_not_installed(run):
-    assert "ModuleNotFoundError" in run("import pytest").detail
+@pytest.mark.parametrize("module", ["pytest", "turtle"])
+def test_packages_beside_numpy_and_windows_are_simply_not_installed(run, module):
+    assert "ModuleNotFoundError" in run(f"import {module}").detail
 
 
 def test_large_input_and_output_arrive_whole(run):

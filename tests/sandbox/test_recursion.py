@@ -12,8 +12,8 @@ FUNCTIONS = {
 }
 CALLS = {
     "main thread": "print(f({}))",
-    "setrlimit": "resource.setrlimit(resource.RLIMIT_STACK, (1 << 29, -1)); print(f({}))",
-    "stack_size": "threading.stack_size(1 << 29); threading.Thread(target=lambda: print(f({}))).start()",
+    "setrlimit": "resource.setrlimit(resource.RLIMIT_STACK, (1 << 26, 1 << 26)); print(f({}))",
+    "stack_size": "threading.stack_size(1 << 27); threading.Thread(target=lambda: print(f({}))).start()",
 }
 
 
@@ -34,21 +34,25 @@ def test_the_recursion_limit_holds_until_the_program_raises_it(run, function):
     [
         ("plain", "main thread", "runtime_error"),
         ("plain", "stack_size", "finished"),  # only its thread fails, and it prints nothing
-        ("lru_cache", "main thread", "memory_limit"),
+        ("lru_cache", "stack_size", "finished"),
     ],
 )
 def test_a_runaway_recursion_is_not_taken_for_a_slow_program(run, function, call, ending):
-    more = "sys.setrecursionlimit(10 ** 9)\n" * (ending == "memory_limit")
-    outcome = run(LIMIT + more + FUNCTIONS[function] + CALLS[call].format(-1), cpu_seconds=5)
+    outcome = run(LIMIT + FUNCTIONS[function] + CALLS[call].format(-1), cpu_seconds=5)
     assert (outcome.ending, outcome.stdout) == (ending, b"")
+
+
+def test_a_thread_of_the_usual_size_recurses_as_deep_as_on_python_3_11(run):
+    call = "threading.Thread(target=lambda: print(f(13_000))).start()"
+    assert run(LIMIT + FUNCTIONS["lru_cache"] + call).stdout == b"13000\n"
 
 
 def test_threads_do_not_each_reserve_the_main_threads_stack(run):
     program = """
 import threading
 threading.stack_size(0)
-together = threading.Barrier(33)
-for _ in range(32): threading.Thread(target=together.wait).start()
+together = threading.Barrier(61)
+for _ in range(60): threading.Thread(target=together.wait).start()
 together.wait()
 """
     assert run(program).ending == "finished"

@@ -8,9 +8,12 @@ import gc
 import os
 import site
 import sys
+import threading  # ctypes has loaded it already
 from _frozen_importlib import ModuleSpec
 from _frozen_importlib_external import spec_from_file_location
 from types import CodeType, ModuleType
+
+from . import limits
 
 FILE_NAME = "program.py"
 STDOUT_ID = id(sys.stdout)
@@ -45,12 +48,26 @@ def _last_line(kind: type[BaseException], error: BaseException, _: object) -> No
     print(f"{kind.__name__}: {error}".removesuffix(": "), file=sys.stderr)
 
 
+def _widen_thread_stacks() -> None:
+    set_size, asked = _thread.stack_size, 0
+
+    def stack_size(size: int = 0) -> int:
+        nonlocal asked
+        set_size(size)  # refuses what Python refuses
+        set_size(max(size, min(limits.THREAD_STACK_FACTOR * size, limits.STACK_BYTES)))
+        before, asked = asked, size
+        return before
+
+    threading.stack_size = _thread.stack_size = stack_size
+
+
 def imitate_plain_python(numpy: str) -> None:
     site.setquit()
     site.setcopyright()
     site.sethelper()
     del sys.path[0]
     sys.meta_path.append(NumpyFinder(numpy))
+    sys.modules["_tkinter"] = None  # type: ignore[assignment]  # only some builds of Python have it
     sys.argv = [FILE_NAME]
     os.chdir("/")
     # Python ignores this signal, which would let a loop that catches errors write on past the limit.
@@ -59,6 +76,7 @@ def imitate_plain_python(numpy: str) -> None:
     # recursion, in any thread, longer than the time limit.
     sys.excepthook, sys.tracebacklimit = _last_line, 0
 
+    _widen_thread_stacks()
     get_limit, set_limit = sys.getrecursionlimit, sys.setrecursionlimit
     sys.getrecursionlimit = lambda: get_limit() - RUNNER_FRAMES
     sys.setrecursionlimit = lambda limit: set_limit(min(limit + RUNNER_FRAMES, max(limit, 2**31 - 1)))

@@ -6,12 +6,14 @@ MEMORY_BYTES = 1 << 30
 ADDRESS_SPACE_BYTES = 3 << 30
 """A backstop. It is wider because contest code reserves huge thread stacks that it hardly touches."""
 
-STACK_BYTES = MEMORY_BYTES
-"""The main thread's. Python reads it once, at its start, so a program can't raise it. With less, how deep a program
-can recurse through C, as under `lru_cache`, would depend on how its Python was compiled."""
+STACK_BYTES = MEMORY_BYTES * 3 // 4
+"""The main thread's. Recursion through C, as under `lru_cache`, uses it, and Python reads its size only at start-up, so
+a program can't raise it. The rest of the memory lets an endless recursion end as a RecursionError."""
 
 THREAD_STACK_BYTES = 8 << 20
-"""For a thread whose program names no size."""
+THREAD_STACK_FACTOR = 3
+"""A thread gets this multiple of the size that its program names, or else of the usual one. Programs name sizes that
+suited Python 3.11, where a call took half as much."""
 
 OUTPUT_BYTES = 16 << 20
 OPEN_FILES = 64

@@ -50,7 +50,7 @@ def _allow_stack() -> None:
     if hard != resource.RLIM_INFINITY and hard < limits.STACK_BYTES:
         raise OSError(
             f"`ulimit -Hs` is {hard >> 10}, where programs need {limits.STACK_BYTES >> 10} "
-            "(`ulimit -s` lowers it for the rest of a shell's life, and `ulimit -Ss` does not)"
+            "(open a new shell, and write `ulimit -Ss` in place of any `ulimit -s`)"
         )
     resource.setrlimit(resource.RLIMIT_STACK, (limits.STACK_BYTES, hard))
 

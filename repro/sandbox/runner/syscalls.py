@@ -46,7 +46,7 @@ def _conditional() -> Iterator[tuple[Any, ...]]:
     for command in (fcntl.F_GETFD, fcntl.F_SETFD, fcntl.F_GETFL, fcntl.F_DUPFD, fcntl.F_DUPFD_CLOEXEC):
         yield "fcntl", equal(1, command)
     yield "prlimit64", equal(0, 0), equal(2, 0)
-    for limit in (resource.RLIMIT_STACK, resource.RLIMIT_AS, resource.RLIMIT_DATA, resource.RLIMIT_CORE):
+    for limit in (resource.RLIMIT_AS, resource.RLIMIT_DATA, resource.RLIMIT_CORE):
         yield "prlimit64", equal(0, 0), equal(1, limit)
     yield "clone", masked(0, CLONE_THREAD | NAMESPACE_FLAGS, CLONE_THREAD)
     # The zygote and the holder need these two. `test_filter` takes them away again.
@@ -61,6 +61,9 @@ def zygote_filter() -> bytes:
     for name, *conditions in _conditional():
         rules.add_rule(seccomp.ALLOW, name, *conditions)
     rules.add_rule(seccomp.ERRNO(errno.ENOTTY), "ioctl")
+    # Programs set their stack to raise it, and would lower it. The call succeeds and does nothing.
+    sets_stack = seccomp.Arg(1, seccomp.EQ, resource.RLIMIT_STACK), seccomp.Arg(2, seccomp.NE, 0)
+    rules.add_rule(seccomp.ERRNO(0), "prlimit64", seccomp.Arg(0, seccomp.EQ, 0), *sets_stack)
     return _compiled(rules)
 
 

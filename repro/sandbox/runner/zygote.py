@@ -45,7 +45,7 @@ def confine(ruleset: int, zygote_filter: kernel.Filter) -> None:
         (resource.RLIMIT_CORE, 0),
     ):
         resource.setrlimit(limit, (value, value))
-    kernel.default_thread_stack(limits.THREAD_STACK_BYTES)
+    kernel.default_thread_stack(limits.THREAD_STACK_FACTOR * limits.THREAD_STACK_BYTES)
     kernel.drop_privileges()
     kernel.hide_memory()
     if ruleset >= 0:
