@@ -68,7 +68,8 @@ def test_once_a_program_is_judged_on_this_python_all_are_and_the_run_records_it(
     assert marked(run) == dict.fromkeys(("default", "authors"), solutions - 1)
 
 
-def test_regrading_under_one_grading_keeps_the_others_verdicts(cli, run):
+def test_regrading_under_one_grading_does_not_leave_the_other_on_the_old_python(cli, run):
     sql(run, f"UPDATE grades SET reason = 'old' WHERE {CODE}")
     cli("regrade", run, "--grading", "authors", "--sandbox", "local", check=True)
-    assert marked(run) == {"default": PROGRAMS}
+    assert marked(run) == {}
+    assert sql(run, f"SELECT count(correct) FROM grades WHERE {CODE}") == [(2 * PROGRAMS,)]

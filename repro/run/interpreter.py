@@ -29,15 +29,16 @@ def lacks_verdicts(store: Store, gradings: Sequence[Grading]) -> bool:
     return any(store.query(sql, (grading,)) for grading in gradings)
 
 
-def drop_other_verdicts(store: Store, gradings: Sequence[Grading]) -> None:
-    """Call before judging any program. Verdicts from another Python go, so that those programs are judged too."""
-    sql = f"""DELETE FROM grades WHERE grading = ? AND verdict != 'imported'
-        AND sample IN ({_PROGRAMS.format(samples="samples")})"""
-    dropped = 0
-    with store.transaction() as db:
-        for grading in gradings:
-            if store.get("interpreter", grading) != INTERPRETER:
-                dropped = max(dropped, db.execute(sql, (grading,)).rowcount)
-                store.put("interpreter", grading, INTERPRETER)
-    if dropped:
-        say(f"{dropped:,} programs were judged on another Python, and are judged again on {INTERPRETER}.")
+def drop_other_verdicts(store: Store) -> set[Grading]:
+    """Call before judging any program, so that those from another Python are judged too. Returns their gradings."""
+    if store.get("run", "interpreter") == INTERPRETER:
+        return set()
+    with store.transaction():
+        dropped = store.query(
+            f"""DELETE FROM grades WHERE verdict != 'imported' AND sample IN ({_PROGRAMS.format(samples="samples")})
+                RETURNING sample, grading"""
+        )
+        store.put("run", "interpreter", INTERPRETER)
+    if programs := len({sample for sample, _ in dropped}):
+        say(f"{programs:,} programs were judged on another Python, and are judged again on {INTERPRETER}.")
+    return {grading for _, grading in dropped}

@@ -44,7 +44,7 @@ def run_study(study: Study, folder: Path, options: RunOptions) -> int:
             sandbox = grader.prepare()
             record_step(store, "regrade", gradings=list(GRADINGS), sandbox=sandbox)
         if sandbox:
-            drop_other_verdicts(store, GRADINGS)
+            drop_other_verdicts(store)
 
         def opener(variants: Sequence[Variant], samples: int) -> AbstractAsyncContextManager[Engine]:
             return open_engine(variants, options.engines, store, wallet, samples)

@@ -45,10 +45,13 @@ def regrade(
             data={dataset.key: dataset.files for dataset in datasets},
             sandbox=grader.prepare() if programs else None,
         )
-        if programs and (again or lacks_verdicts(store, gradings)):
-            drop_other_verdicts(store, gradings)
+        judges = programs and (again or lacks_verdicts(store, gradings))
+        dropped = drop_other_verdicts(store) if judges else set()
         with Marking(store, grader, gradings, again=again) as marking:
             marking.finish()
+        for other in dropped.difference(gradings):
+            with Marking(store, grader, [other]) as restoring:
+                restoring.finish()
     unjudged = (
         f" {marking.unjudged:,} could not be judged; --missing retries them." if marking.unjudged else ""
     )
