@@ -82,6 +82,11 @@ def test_the_environment_of_another_python_is_replaced(checkout, other):
     assert not (checkout / ".venv/left").exists()
 
 
+def test_jobs_that_start_together_set_up_once(checkout):
+    ended = make(checkout, "-j3", "reproduce-table1", "reproduce-figure2")
+    assert (ended.returncode, ended.stderr.count("Setting up")) == (0, 1), ended.stderr
+
+
 def test_a_copied_checkout_runs_its_own_code(checkout, tmp_path):
     make(checkout)
     copy = checkout.copy(tmp_path / "copy", follow_symlinks=False, preserve_metadata=True)
@@ -92,7 +97,7 @@ def test_a_named_python_is_used_where_none_is_found_and_a_wrong_one_is_refused(c
     none = {"UV_PYTHON_SEARCH_PATH": str(tmp_path), "UV_PYTHON_INSTALL_DIR": str(tmp_path / "pythons")}
     assert "make PYTHON=" in make(checkout, **none).stderr
     assert make(checkout, f"PYTHON={sys.executable}", **none).returncode == 0
-    assert f"is not Python {PYTHON}" in make(checkout, "PYTHON=false", **none).stderr
+    assert f"is not a program that runs Python {PYTHON}" in make(checkout, "PYTHON=false", **none).stderr
     later = make(checkout, **none)
     assert (later.returncode, later.stderr) == (0, "")
 
