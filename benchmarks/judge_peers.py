@@ -1,6 +1,7 @@
 """The judges that ours is timed against. They have no sandbox, so this file runs only inside a container."""
 
 import json
+import multiprocessing
 import os
 import signal
 import subprocess
@@ -65,6 +66,9 @@ def install_livecodebench(files: dict[str, str]) -> None:
         Path("/tmp", name).write_text(source)
     Path("/tmp/tqdm.py").write_text("tqdm = None")  # imported there, but not used on these paths
     sys.path.append("/tmp")
+    multiprocessing.set_start_method(
+        "fork"
+    )  # it was written for this one, and the default makes it much slower
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
     import_module("lcb_runner.evaluation.compute_code_generation_metrics")
 
