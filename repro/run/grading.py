@@ -27,6 +27,11 @@ _GRADABLE = """
 _LACKS = "NOT EXISTS (SELECT 1 FROM grades WHERE sample = s.id AND grading = '{}' AND correct IS NOT NULL)"
 
 
+def ungraded(gradings: Sequence[Grading]) -> str:
+    """An SQL condition: the sample `s` lacks a verdict under one of these."""
+    return " OR ".join(map(_LACKS.format, gradings))
+
+
 class Graders(Protocol):
     """One machine's graders, or a cluster's."""
 
@@ -47,7 +52,7 @@ class Marking(AbstractContextManager["Marking"]):
         """With `again`, solutions that have a grade get a new one."""
         self._store, self._grader, self._gradings = store, grader, gradings
         self._problems = stored_problems(store)
-        self._sql = _GRADABLE.format(wanted="1" if again else " OR ".join(map(_LACKS.format, gradings)))
+        self._sql = _GRADABLE.format(wanted="1" if again else ungraded(gradings))
         self._pool = ThreadPoolExecutor(grader.jobs, "grader")
         self._pending: dict[Future[list[Grade]], int] = {}
         self._cursor = 0

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 
 from repro.console import say
 from repro.grading.grade import Grading
+from repro.run.grading import ungraded
 from repro.run.store import Store
 from repro.sandbox.runner.versions import NUMPY, PYTHON
 
@@ -24,9 +25,8 @@ _PROGRAMS = """
 
 def lacks_verdicts(store: Store, gradings: Sequence[Grading]) -> bool:
     """Whether any stored program is still to be judged."""
-    sql = f"""{_PROGRAMS.format(samples="current_samples")} AND NOT EXISTS (
-        SELECT 1 FROM grades WHERE sample = s.id AND grading = ? AND correct IS NOT NULL) LIMIT 1"""
-    return any(store.query(sql, (grading,)) for grading in gradings)
+    programs = _PROGRAMS.format(samples="current_samples")
+    return bool(store.query(f"{programs} AND ({ungraded(gradings)}) LIMIT 1"))
 
 
 def drop_other_verdicts(store: Store) -> set[Grading]:
