@@ -13,7 +13,8 @@ OPTIONS = $(call given,PROFILE,--profile) $(call given,DATA,--data) $(call given
 install = scripts/install $1 $(call given,PYTHON) >&2
 
 # These profiles run their models in a container or behind an API, so this machine needs no torch.
-ENGINE := $(if $(or $(filter reviewer open paper rehearsal,$(PROFILE)),$(filter command,$(origin SERVER))),base,local)
+TORCHLESS := $(basename $(notdir $(shell grep -lsE '^(engine = "vllm"|rehearsal = true)' paper_targets/profiles/*.toml)))
+ENGINE := $(if $(or $(filter $(TORCHLESS),$(PROFILE)),$(filter command,$(origin SERVER))),base,local)
 
 .PHONY: help setup test clean FORCE
 

@@ -12,12 +12,12 @@ from unittest.mock import patch
 import numpy as np
 
 from benchmarks.tolerances import TABLES, TARGETS, study, values
-from repro.analysis.expected import Expectations, expectations
+from repro.analysis.compare import Expectations, expectations
 from repro.analysis.grid import Grid
 from repro.analysis.registry import analyses
 from repro.analysis.results import TargetResult
+from repro.protocol.models import OPEN_MODELS
 from repro.protocol.targets import all_targets
-from repro.protocol.variant import OPEN_MODELS
 from tests.analysis.studies import keeping
 from tests.simulation import FLAT, PAPER, World, shuffled
 
@@ -44,7 +44,7 @@ def judged(grid: Grid, target: str, paper: Expectations) -> TargetResult:
 
 
 def replications(seed: int, full: Grid, world: World) -> Iterator[tuple[str, Grid]]:
-    four = Grid.of(keeping(full.evidence, lambda samples: samples["model"].isin(OPEN_MODELS)))
+    four = Grid.of(keeping(full.run_data, lambda samples: samples["model"].isin(OPEN_MODELS)))
     yield from zip(RUNS, (full, study(seed, problems=QUARTER, world=world), four), strict=True)
 
 
@@ -62,7 +62,7 @@ def calibrate(seeds: int, targets: Sequence[str], world: World = PAPER) -> tuple
                 if target in TABLES:
                     outcomes["printed", run, target][judged(grid, target, expectations(target)).outcome] += 1
             cells[run].append([(v.value, v.low, v.high) for v in values(grid, "table1").values()])
-        noise = Grid.of(shuffled(full.evidence, seed))
+        noise = Grid.of(shuffled(full.run_data, seed))
         outcomes["printed", "shuffled ratings", "table1"][
             judged(noise, "table1", expectations("table1")).outcome
         ] += 1

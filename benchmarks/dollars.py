@@ -2,7 +2,7 @@
 
     python -m benchmarks.dollars [--share 0.04]
 
-The real scheduler, engines, SDKs and wallet run against loopback stand-ins. Usage is simulated: each reply reports
+The real scheduler, engines, SDKs and cap run against loopback stand-ins. Usage is simulated: each reply reports
 the tokens that `repro plan` expects of it, and is charged at list prices. No rating was ever recorded, so the
 second table shows how the result moves with the two things assumed about them.
 """
@@ -15,21 +15,21 @@ from collections import Counter
 from contextlib import ExitStack
 from pathlib import Path
 
+from repro.backends.opening import EngineOptions
+from repro.core.datasets import PAPER_SIZES
+from repro.core.records import Dataset, Problem
 from repro.cost.estimate import DEFAULT_ASSUMPTIONS, estimate
-from repro.cost.outline import outline_study
+from repro.cost.plan import outline_study
 from repro.cost.usage import Assumptions, assumed_rating, ratings_drawn, recorded, reply_tokens
-from repro.cost.wallet import spent
-from repro.engines.api.rehearsal.script import Call, Play
-from repro.engines.options import EngineOptions
-from repro.problems.problem import DATASETS, Dataset, Problem
+from repro.engines.api.rehearsal.script import Call, ScriptedReply
+from repro.engines.api.spending import spent
 from repro.protocol.models import variants_of
 from repro.protocol.profile import load_profile
 from repro.protocol.study import Study, design_study
 from repro.protocol.targets import SOLVE, Ask, find_targets
-from repro.run.options import RunOptions
-from repro.run.pipeline import run_study
-from repro.run.store import read_run
-from tests.api.providers import Provider, running
+from repro.run.pipeline import RunOptions, run_study
+from repro.store.database import read_run
+from tests.engines.api.providers import Provider, running
 
 MODELS = {"gpt-5-mini": "openai", "gemini-2.5-flash": "gemini"}
 TARGET = 0.45
@@ -50,7 +50,7 @@ class Simulated(Provider):
         self._variants = {variant.reasoning_effort or variant.budget: variant for variant in variants}
         self._asked: Counter[str] = Counter()
 
-    def play(self, call: Call) -> Play:
+    def play(self, call: Call) -> ScriptedReply:
         dataset, vote = call.prompt.split()[0], f"{call.model} {call.effort} {call.prompt}"
         self._asked[vote] += 1
         level = assumed_rating(3, DEFAULT_ASSUMPTIONS.agreement, random.Random(f"{vote} {self._asked[vote]}"))
@@ -58,7 +58,7 @@ class Simulated(Provider):
         tokens = reply_tokens(self._variants[call.effort], dataset, ask, DEFAULT_ASSUMPTIONS)
         prompt = recorded().prompt_characters[dataset] / recorded().characters_a_token
         text = call.labels[level - 1] if call.labels else r"\boxed{1}"
-        return Play(text, round(tokens.thinking), round(tokens.answer), round(prompt))
+        return ScriptedReply(text, round(tokens.thinking), round(tokens.answer), round(prompt))
 
 
 def measured(share: float, literal: bool, batch: bool) -> tuple[int, float]:
@@ -70,7 +70,7 @@ def measured(share: float, literal: bool, batch: bool) -> tuple[int, float]:
             tuple(Problem(key, str(n), "math", f"{key} {n}", answers=("1",)) for n in range(size)),
             {},
         )
-        for key, size in DATASETS.items()
+        for key, size in PAPER_SIZES.items()
     ]
     with ExitStack() as stack:
         endpoints = {model: stack.enter_context(running(Simulated(model))).url for model in MODELS}
@@ -87,7 +87,7 @@ def whole_table() -> Study:
 
 
 def planned(study: Study, literal: bool, batch: bool, assumed: Assumptions = DEFAULT_ASSUMPTIONS) -> float:
-    return estimate(study, None, EngineOptions(batch=batch), literal, assumed).dollars
+    return estimate(study, None, batch, literal, assumed).dollars
 
 
 def main(share: float) -> None:

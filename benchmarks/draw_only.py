@@ -3,12 +3,10 @@
 import sys
 from pathlib import Path
 
-from repro.engines.options import EngineOptions
+from repro.backends.opening import EngineOptions
 from repro.protocol.profile import load_profile
 from repro.protocol.targets import all_targets
-from repro.run.options import RunOptions
-from repro.run.pipeline import run_study
-from repro.run.planning import plan_study
+from repro.run.pipeline import RunOptions, plan_study, run_study
 
 profile, server, folder = sys.argv[1:]
 engines = EngineOptions(servers=(server,))

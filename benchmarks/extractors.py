@@ -9,9 +9,9 @@ from pathlib import Path
 
 from math_verify import parse, verify
 
+from repro.core.records import Problem
 from repro.grading.grader import Grader
 from repro.grading.reply import visible_answer
-from repro.problems.problem import Problem
 
 
 def main() -> None:

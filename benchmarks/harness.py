@@ -23,11 +23,11 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from repro.engines.options import EngineOptions
+from repro.backends.opening import EngineOptions
 from repro.protocol.profile import load_profile
 from repro.protocol.prompts import labels_for, messages_for, wording
-from repro.run.planning import plan_study
-from repro.run.store import read_run
+from repro.run.pipeline import plan_study
+from repro.store.database import read_run
 from tests.instant_server import instant_server
 from tests.tiny_model import tiny_tokenizer
 

@@ -21,11 +21,11 @@ from pathlib import Path
 from unittest.mock import patch
 
 from benchmarks.judge_data import codeforces, recorded
-from repro.console import progress
+from repro.core.console import progress
+from repro.core.records import Problem
 from repro.grading.code.checkers import CHECKERS
 from repro.grading.code.extract import extract_program
 from repro.grading.code.judge import CPU_SECONDS, CodeJudge
-from repro.problems.problem import Problem
 from repro.sandbox import container
 from repro.sandbox.runner import wire
 

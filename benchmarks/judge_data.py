@@ -5,8 +5,8 @@ import json
 from pathlib import Path
 from typing import Any
 
+from repro.core.records import Problem
 from repro.problems.load import load_datasets
-from repro.problems.problem import Problem
 
 
 def codeforces(data: Path) -> dict[str, Problem]:

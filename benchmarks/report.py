@@ -18,8 +18,8 @@ def make_run(folder: Path, problems: int, smoke: bool) -> None:
     from tests.simulation import simulate
 
     if smoke:
-        evidence = simulate(problems=problems, models=["smollm2-135m"], targets=["table1"])
-        store_run(folder, evidence, ["table1"], made_up_texts, demonstration=True)
+        run_data = simulate(problems=problems, models=["smollm2-135m"], targets=["table1"])
+        store_run(folder, run_data, ["table1"], made_up_texts, demonstration=True)
         return
 
     def texts(row: object) -> tuple[str | None, str]:

@@ -12,11 +12,11 @@ from dataclasses import replace
 import numpy as np
 
 from repro.analysis.claims import ClaimTest, all_claims, measure_claim, side_taken
-from repro.analysis.evidence import Evidence
 from repro.analysis.grid import Grid
 from repro.analysis.sequential import boundary
-from repro.protocol.rounds import looks
+from repro.core.run_data import RunData
 from repro.protocol.targets import NEEDS
+from repro.run.scheduler import looks
 from tests.simulation import PAPER, prefix, simulate
 
 TAKEAWAYS = ("takeaway1", "takeaway2", "takeaway3")
@@ -45,18 +45,18 @@ ABSENCES = ("confidence_is_separate", "overstating_does_not_help", "departs_from
 
 
 def follow(
-    evidence: Evidence, tests: dict[tuple[str, str], ClaimTest]
+    run_data: RunData, tests: dict[tuple[str, str], ClaimTest]
 ) -> dict[tuple[str, str], tuple[str, int]]:
     """Each test's decision, and the number of problems at which it came. This is `decide`, claim by claim."""
     ends = {}
-    for count in looks(len(evidence.problems)):
+    for count in looks(len(run_data.problems)):
         if open_tests := {key: test for key, test in tests.items() if key not in ends}:
-            grid, measures = Grid.of(prefix(evidence, count)), {}
+            grid, measures = Grid.of(prefix(run_data, count)), {}
             for (world, name), test in open_tests.items():
                 measure = measures[name] = measures.get(name) or measure_claim(grid, test)
                 if (decision := side_taken(measure, test, boundary)) != "undecided":
                     ends[world, name] = decision, count
-    return {key: ends.get(key, ("undecided", len(evidence.problems))) for key in tests}
+    return {key: ends.get(key, ("undecided", len(run_data.problems))) for key in tests}
 
 
 def spent(grid: Grid, test: ClaimTest) -> np.ndarray:
@@ -65,7 +65,7 @@ def spent(grid: Grid, test: ClaimTest) -> np.ndarray:
     for ask in {ask for need in test.needs for ask in NEEDS[need]}:
         tokens += grid.arrays.reduced(ask, "tokens").sum(axis=0) * len(grid.arrays.rows(ask))
     order = (
-        grid.problems.reset_index().set_index("problem_id").loc[grid.evidence.problems["problem_id"], "index"]
+        grid.problems.reset_index().set_index("problem_id").loc[grid.run_data.problems["problem_id"], "index"]
     )
     return tokens[order].cumsum() / tokens.sum()
 

@@ -12,14 +12,13 @@ from math import ceil, floor, log10, sqrt
 import numpy as np
 from scipy.special import ndtri
 
-from repro.analysis.expected import Expectation, Expectations, expectations
+from repro.analysis.compare import FEWEST_PROBLEMS, Expectation, Expectations, expectations
 from repro.analysis.grid import Grid
 from repro.analysis.registry import analyses
 from repro.analysis.results import Value
-from repro.analysis.verdict import FEWEST_PROBLEMS
+from repro.core.resources import ROOT
+from repro.protocol.models import OPEN_MODELS
 from repro.protocol.targets import all_targets
-from repro.protocol.variant import OPEN_MODELS
-from repro.resources import ROOT
 from tests.simulation import FLAT, PAPER, World, simulate
 
 FALSE_MISMATCHES = 0.01
@@ -32,8 +31,8 @@ _FIRST_SEED = 1_000_000  # The calibration's seeds start at 0, and must not be t
 
 
 def study(seed: int, **options: object) -> Grid:
-    evidence = simulate(seed, targets=("table1", "table_a4", "table2"), **options)
-    return Grid.of(replace(evidence, samples=evidence.samples.assign(correct_authors=np.float32("nan"))))
+    run_data = simulate(seed, targets=("table1", "table_a4", "table2"), **options)
+    return Grid.of(replace(run_data, samples=run_data.samples.assign(correct_authors=np.float32("nan"))))
 
 
 def varied(seed: int) -> World:

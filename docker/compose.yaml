@@ -1,5 +1,5 @@
 # One vLLM server that stays up between runs, for `repro reproduce --server unix:$SOCKETS/vllm.sock`.
-# The kit doesn't need this file: it starts its own containers. docs/gpu.md has the commands.
+# The kit doesn't need this file: it starts its own containers. docs/run-on-gpus.md has the commands.
 name: difficulty-repro
 services:
   vllm:

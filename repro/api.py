@@ -10,7 +10,7 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, get_args
 
-from repro.errors import ReproError
+from repro.core.errors import ReproError
 from repro.grading.grade import GRADINGS, Grade, Grading
 
 if TYPE_CHECKING:
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
     from repro.analysis.results import Outcome
     from repro.grading.grader import Grader
-    from repro.problems.lookup import Lookup
+    from repro.problems.load import Lookup
 
 Folder = str | PathLike[str]
 Sandbox = Literal["docker", "local"]
@@ -55,17 +55,15 @@ def reproduce(
     """
     import pandas as pd
 
-    from repro.engines.options import EngineOptions
+    from repro.backends.opening import EngineOptions
     from repro.protocol.profile import load_profile
     from repro.report.build import build_report
     from repro.report.exports import result_files
-    from repro.run.options import RunOptions
-    from repro.run.pipeline import run_study
-    from repro.run.planning import default_folder, plan_study
+    from repro.run.pipeline import RunOptions, plan_study, run_study
 
     chosen = load_profile(str(profile) if profile else None, **settings)
     engines = EngineOptions(servers=tuple(servers), max_dollars=max_dollars)
-    folder = Path(run) if run else default_folder(chosen)
+    folder = Path(run) if run else chosen.default_folder
     with _outside_any_event_loop():
         study = plan_study([targets] if isinstance(targets, str) else list(targets), chosen, engines)
         generated = run_study(study, folder, RunOptions(engines, literal, until_decided))
@@ -77,8 +75,8 @@ def reproduce(
 
 def load_run(run: Folder, *, text: bool = False) -> "pd.DataFrame":
     """A run's samples, in the columns of `repro export`. `thinking` and `response` come only with `text`."""
-    from repro.run.exporting import sample_table
-    from repro.run.store import read_run
+    from repro.store.database import read_run
+    from repro.store.exporting import sample_table
 
     with read_run(Path(run)) as store:
         return sample_table(store, text)
@@ -96,8 +94,8 @@ def grade(
 
     The sandbox starts with the first program and serves later calls, from any thread.
     """
-    from repro.files.table import Row
-    from repro.grading.rows import problem_of
+    from repro.core.tables.reading import Row
+    from repro.run.grade_rows import problem_of
 
     if not isinstance(response, str):
         raise ReproError(f'The response is {response!r}. Give the reply\'s text, or "" for an empty one.')
@@ -111,7 +109,7 @@ def grade(
 
 @cache
 def _lookup(data: Path | None) -> "Lookup":
-    from repro.problems.lookup import Lookup
+    from repro.problems.load import Lookup
 
     return Lookup(data)
 

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+pytest_plugins = ["tests.serving.rig"]
 os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"  # trl reports each trainer that a test makes
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=100)
 settings.load_profile("seeded")

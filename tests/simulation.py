@@ -11,10 +11,11 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from repro.analysis.evidence import Evidence
-from repro.problems.problem import DATASETS
+from repro.core.datasets import DATASETS, PAPER_SIZES
+from repro.core.run_data import RunData
+from repro.protocol.models import PAPER_MODELS
 from repro.protocol.targets import NEEDS, Ask, find_targets
-from repro.protocol.variant import EFFORTS, PAPER_MODELS
+from repro.protocol.variant import EFFORTS
 
 ALL_ASKS = sorted({ask for asks in NEEDS.values() for ask in asks})
 ABILITY = dict(zip(PAPER_MODELS, (-0.3, -1.8, 0.3, 0.5, 1.6, 1.0), strict=True))
@@ -92,29 +93,29 @@ def simulate(
 ):
     """`targets` limits the samples to those that they need. `traits` seeds how the models differ.
 
-    The defaults give the paper's 852,768 samples. `flags` are fields of Evidence.
+    The defaults give the paper's 852,768 samples. `flags` are fields of RunData.
     """
     wanted = (
         ALL_ASKS if targets is None else {a for target in find_targets(list(targets)) for a in target.asks}
     )
     listed, drawn = draw(seed, problems, models, efforts, world, traits, wanted)
     flags.setdefault("paper_datasets", frozenset(DATASETS))
-    return Evidence(samples=_table(listed, drawn, models, efforts), problems=listed, **flags)
+    return RunData(samples=_table(listed, drawn, models, efforts), problems=listed, **flags)
 
 
-def shuffled(evidence, seed=0):
+def shuffled(run_data, seed=0):
     """The same study with its ratings dealt out at random, so that they say nothing of the problems."""
-    rating = evidence.samples["rating"].to_numpy().copy()
+    rating = run_data.samples["rating"].to_numpy().copy()
     rated = ~np.isnan(rating)
     rating[rated] = np.random.default_rng(seed).permutation(rating[rated])
-    return replace(evidence, samples=evidence.samples.assign(rating=rating))
+    return replace(run_data, samples=run_data.samples.assign(rating=rating))
 
 
-def prefix(evidence, count):
+def prefix(run_data, count):
     """What a run has after its first `count` problems. Simulated ids are unique across data sets."""
-    problems = evidence.problems.head(count)
-    samples = evidence.samples[evidence.samples["problem_id"].isin(problems["problem_id"])]
-    return replace(evidence, samples=samples, problems=problems)
+    problems = run_data.problems.head(count)
+    samples = run_data.samples[run_data.samples["problem_id"].isin(problems["problem_id"])]
+    return replace(run_data, samples=samples, problems=problems)
 
 
 def draw(seed, count, models, efforts, world, traits, asks):
@@ -211,7 +212,7 @@ def draw(seed, count, models, efforts, world, traits, asks):
 
 def _interleaved(count):
     """Each problem's data set, so that every prefix has the paper's proportions."""
-    due = np.concatenate([(np.arange(count) + 0.5) / size for size in DATASETS.values()])
+    due = np.concatenate([(np.arange(count) + 0.5) / size for size in PAPER_SIZES.values()])
     return np.argsort(due, kind="stable")[:count] // count
 
 

@@ -11,8 +11,8 @@ from pathlib import Path
 import pytest
 
 import repro
-from repro.run.provenance import read_steps
-from repro.run.store import read_run
+from repro.store.database import read_run
+from repro.store.provenance import read_steps
 
 BUNDLE = Path(__file__).parent / "released/format1.zip"
 SAMPLES, PROGRAMS = 547, 36

@@ -1,15 +1,14 @@
-"""Evidence in, results out."""
+"""A run's samples in, each target's results out."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache, partial
 
 from repro.analysis.claims import claims_of, judge_claim
-from repro.analysis.compare import no_verdicts
-from repro.analysis.evidence import Evidence
 from repro.analysis.grid import Grid
 from repro.analysis.registry import analyses
 from repro.analysis.results import TargetResult
+from repro.core.run_data import RunData
 from repro.protocol.targets import NEEDS, Target
 from repro.protocol.tuning import is_tuned
 
@@ -22,26 +21,26 @@ _NEED_WORDS = {
 }
 
 
-def analyse(evidence: Evidence, targets: Sequence[Target]) -> list[TargetResult]:
+def analyse(run_data: RunData, targets: Sequence[Target]) -> list[TargetResult]:
     """One result for each target, in order. The same samples give the same results, in any order of rows."""
-    grids = cache(partial(study_grid, evidence))
+    grids = cache(partial(study_grid, run_data))
     claim = cache(lambda name: judge_claim(grids(False), name))
     results = []
     for target in targets:
         result = _compute(grids(target.finetuned), target)
         if not result.reason:
             result = replace(result, claims=(*result.claims, *map(claim, claims_of([target]))))
-        results.append(_without_verdicts(result, reason) if (reason := no_verdicts(evidence)) else result)
+        results.append(_without_verdicts(result, reason) if (reason := run_data.no_verdicts) else result)
     return results
 
 
-def study_grid(evidence: Evidence, finetuned: bool = False) -> Grid:
+def study_grid(run_data: RunData, finetuned: bool = False) -> Grid:
     """Appendix C's fine-tuned models, or all the others: no target mixes them."""
-    models = evidence.samples["model"]
+    models = run_data.samples["model"]
     unwanted = [model for model in models.cat.categories if is_tuned(model) != finetuned]
     if unwanted:
-        evidence = replace(evidence, samples=evidence.samples[~models.isin(unwanted)])
-    return Grid.of(evidence)
+        run_data = replace(run_data, samples=run_data.samples[~models.isin(unwanted)])
+    return Grid.of(run_data)
 
 
 def _compute(grid: Grid, target: Target) -> TargetResult:

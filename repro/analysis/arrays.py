@@ -8,16 +8,17 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from repro.analysis.evidence import Evidence
-from repro.errors import ReproError
-from repro.problems.problem import DATASETS
+from repro.core.datasets import DATASETS
+from repro.core.errors import ReproError
+from repro.core.run_data import RunData
+from repro.protocol.models import PAPER_MODELS
 from repro.protocol.targets import LEVELS, Ask, Probe, Scale
-from repro.protocol.variant import EFFORTS, PAPER_MODELS
+from repro.protocol.variant import EFFORTS
 
 type Floats = NDArray[np.float64]
 type Ints = NDArray[np.int64]
 type Mask = NDArray[np.bool_]
-type Grading = Literal["correct", "correct_authors"]
+type GradeColumn = Literal["correct", "correct_authors"]
 """The column that says whether a solve is right."""
 
 MOST_VARIANTS = 400
@@ -29,13 +30,13 @@ MOST_CELLS = 5_000_000
 class Arrays:
     """Axes are sorted by name, so nothing depends on the order of rows or on sample ids."""
 
-    def __init__(self, evidence: Evidence) -> None:
-        samples = self.samples = evidence.samples
+    def __init__(self, run_data: RunData) -> None:
+        samples = self.samples = run_data.samples
         self.variants, variant = _pairs(samples["model"], PAPER_MODELS, samples["effort"], EFFORTS)
         problems, problem = _pairs(samples["dataset"], list(DATASETS), samples["problem_id"], ())
         self.shape = (len(self.variants), len(problems))
         _check_size(*self.shape, len({dataset for dataset, _ in problems}))
-        ratings = evidence.problems.set_index(["dataset", "problem_id"])["rating"].to_dict()
+        ratings = run_data.problems.set_index(["dataset", "problem_id"])["rating"].to_dict()
         self.problems = pd.DataFrame(problems, columns=["dataset", "problem_id"]).assign(
             rating=np.array([ratings.get(key, np.nan) for key in problems], float)
         )

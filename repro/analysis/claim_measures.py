@@ -10,8 +10,8 @@ from repro.analysis.correlations import EASE, agreement, mean_over_problems, mea
 from repro.analysis.grid import Grid
 from repro.analysis.means import OVERSTATING, entropy, harder_over_easier, mean_in_band, share_where
 from repro.analysis.measure import CORRELATION, Measure, mean_of
+from repro.protocol.models import OPEN_MODELS
 from repro.protocol.targets import SOLVE, Ask, Scale
-from repro.protocol.variant import OPEN_MODELS
 
 
 def advantage(difficulty: Measure, confidence: Measure) -> Measure:
@@ -65,7 +65,7 @@ def _very_hard(grid: Grid, scale: Scale) -> Measure:
 def _with_benchmark(dataset: str) -> Callable[[Grid, Scale], Measure | None]:
     def measure(grid: Grid, scale: Scale) -> Measure | None:
         part = grid.where(datasets=[dataset])
-        if dataset not in grid.evidence.paper_datasets or part.problems["rating"].isna().all():
+        if dataset not in grid.run_data.paper_datasets or part.problems["rating"].isna().all():
             return None
         return mean_over_problems(part, Ask("difficulty", scale), None)
 

@@ -9,15 +9,13 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict
 
 from repro.analysis.claim_measures import MEASURES
-from repro.analysis.compare import no_verdicts
 from repro.analysis.grid import Grid
-from repro.analysis.labels import label
 from repro.analysis.measure import Measure, absent, widened
 from repro.analysis.results import Claim, ClaimVerdict, Decision
-from repro.protocol.settings import read_settings
+from repro.core.resources import ROOT
+from repro.core.settings import read_settings
+from repro.protocol.models import OPEN_MODELS, label
 from repro.protocol.targets import NEEDS, Scale, Target
-from repro.protocol.variant import OPEN_MODELS
-from repro.resources import ROOT
 
 FEWEST_PROBLEMS = 30
 Z_99 = 2.576
@@ -87,7 +85,7 @@ def judge_claim(grid: Grid, name: str) -> Claim:
     found = measure.estimate(z=Z_99)
     verdict: ClaimVerdict = side_taken(measure, test, lambda _: Z_99)
     note = f"Tested on {', '.join(map(label, measure.grid.models))}."
-    if reason := no_verdicts(grid.evidence):
+    if reason := grid.run_data.no_verdicts:
         verdict, note = "untested", reason
     elif found.problems < FEWEST_PROBLEMS:
         note = f"It takes at least {FEWEST_PROBLEMS} problems."

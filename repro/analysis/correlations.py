@@ -1,17 +1,22 @@
-"""The rank correlations that tables, figures and claims share."""
+"""The rank correlations that tables, figures and claims share.
+
+Spearman's rho is computed for every draw at once, with average ranks for ties. A constant column gives NaN.
+"""
 
 from collections.abc import Mapping
 from dataclasses import replace
 from itertools import combinations
 from math import sqrt
+from typing import Any
 
 import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
 
-from repro.analysis.arrays import Floats, Grading, Ints, ratio
+from repro.analysis.arrays import Floats, GradeColumn, Ints, ratio
 from repro.analysis.grid import Grid, remembered
 from repro.analysis.measure import CORRELATION, Measure, absent, averaged, mean_of
-from repro.analysis.ranks import rho_of_columns, rho_over_problems
-from repro.analysis.resampling import stretched
+from repro.analysis.resampling import COLUMNS, Resampling, stretched
 from repro.protocol.targets import LEVELS, SOLVE, Ask, Probe, Scale
 
 EASE: Mapping[Probe, int] = {"difficulty": -1, "confidence": 1}
@@ -19,9 +24,11 @@ EASE: Mapping[Probe, int] = {"difficulty": -1, "confidence": 1}
 SMALL_CELLS = 1.3
 """Resampling can't vary a cell of one problem, or fill an empty one. `benchmarks.calibration` checks this allowance."""
 
+_CELLS_AT_ONCE = 1000
+
 
 @remembered
-def over_cells(grid: Grid, probe: Probe, scale: Scale, grading: Grading) -> tuple[Measure, Measure]:
+def over_cells(grid: Grid, probe: Probe, scale: Scale, grading: GradeColumn) -> tuple[Measure, Measure]:
     """Table 1's rho over the non-empty (data set, model, level) cells, and how many of them there are."""
     level, accuracy = grid.level(probe, scale), grid.accuracy(0, grading)
     both = (level > 0) & ~np.isnan(accuracy)
@@ -102,3 +109,47 @@ def agreement(grid: Grid, scale: Scale, quantile: float, same_model: bool = True
 
 def _or_nan(level: np.ndarray) -> Floats:
     return np.where(level > 0, level, np.nan)
+
+
+def rho_of_columns(levels: NDArray[Any], y: Floats) -> Floats:
+    """Between `levels` [item] and each column of `y` [item, draw], over the items where that is not NaN."""
+    present = ~np.isnan(y)
+    # Means that are equal on paper can differ in the last bit, and would then not tie.
+    ranks = pd.DataFrame(y.round(10)).rank().to_numpy()
+    b = np.where(present, ranks - (present.sum(axis=0) + 1) / 2, 0)
+    at_level = (np.array(LEVELS)[:, None] == levels).astype(float)
+    a, a_squares = _midranks(at_level @ present)
+    return ratio((a * (at_level @ b)).sum(axis=0), np.sqrt(a_squares * (b * b).sum(axis=0)))
+
+
+def rho_over_problems(resampling: Resampling, levels: NDArray[Any], other: Floats) -> Floats:
+    """Draws for each row of `levels` (0 for none) against the same row of `other` (NaN for none).
+
+    Levels take five values, so a table of counts holds all that ranks need, and no resample is ever sorted.
+    """
+    present = (levels > 0) & ~np.isnan(other)
+    distinct = np.unique(other[present])
+    size = len(LEVELS) * len(distinct)
+    rho = np.full((len(levels), COLUMNS), np.nan)
+    if not size:
+        return rho
+    slots = (levels.astype(int) - 1) * len(distinct) + np.searchsorted(distinct, other)
+    step = max(1, _CELLS_AT_ONCE // size)
+    for start in range(0, len(levels), step):
+        rows = slice(start, start + step)
+        count = len(slots[rows])
+        groups = np.where(present[rows], slots[rows] + size * np.arange(count)[:, None], -1)
+        tables = resampling.sums(groups, count * size).reshape(count, len(LEVELS), len(distinct), COLUMNS)
+        rho[rows] = _rho_of_tables(tables)
+    return rho
+
+
+def _rho_of_tables(tables: Floats) -> Floats:
+    (a, a_squares), (b, b_squares) = _midranks(tables.sum(axis=2)), _midranks(tables.sum(axis=1))
+    return ratio(np.einsum("vijr,vir,vjr->vr", tables, a, b), np.sqrt(a_squares * b_squares))
+
+
+def _midranks(counts: Floats) -> tuple[Floats, Floats]:
+    """Each value's centred rank, and the sum of their squares over all problems."""
+    ranks = counts.cumsum(axis=-2) - (counts + counts.sum(axis=-2, keepdims=True)) / 2
+    return ranks, (counts * ranks**2).sum(axis=-2)

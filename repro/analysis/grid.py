@@ -9,17 +9,18 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from repro.analysis.arrays import Arrays, Floats, Grading, Ints, Mask, in_order
-from repro.analysis.evidence import Evidence
+from repro.analysis.arrays import Arrays, Floats, GradeColumn, Ints, Mask, in_order
 from repro.analysis.resampling import Resampling
-from repro.problems.problem import DATASETS
+from repro.core.datasets import DATASETS
+from repro.core.run_data import RunData
+from repro.protocol.models import OPEN_MODELS, PAPER_MODELS
 from repro.protocol.targets import Ask, Probe, Scale
-from repro.protocol.variant import EFFORTS, OPEN_MODELS, PAPER_MODELS
+from repro.protocol.variant import EFFORTS
 
 
 @dataclass(frozen=True, eq=False)
 class Grid:
-    evidence: Evidence
+    run_data: RunData
     """The whole run, whatever part of it this grid shows."""
     arrays: Arrays
     rows: tuple[int, ...]
@@ -29,10 +30,10 @@ class Grid:
     """Results that all parts of one run share."""
 
     @classmethod
-    def of(cls, evidence: Evidence) -> Grid:
-        arrays = Arrays(evidence)
+    def of(cls, run_data: RunData) -> Grid:
+        arrays = Arrays(run_data)
         return cls(
-            evidence, arrays, tuple(range(arrays.shape[0])), tuple(arrays.problems["dataset"].unique())
+            run_data, arrays, tuple(range(arrays.shape[0])), tuple(arrays.problems["dataset"].unique())
         )
 
     @cached_property
@@ -49,7 +50,7 @@ class Grid:
 
     @property
     def paper_models(self) -> list[str]:
-        return [m for m in self.models if m in PAPER_MODELS and m not in self.evidence.substitutes]
+        return [m for m in self.models if m in PAPER_MODELS and m not in self.run_data.substitutes]
 
     @property
     def pooled_models(self) -> list[str]:
@@ -78,7 +79,7 @@ class Grid:
         """The winner of the vote; 0 where there is no rating."""
         return self._part(Ask(probe, scale), "rating")
 
-    def accuracy(self, cue: int = 0, grading: Grading = "correct") -> Floats:
+    def accuracy(self, cue: int = 0, grading: GradeColumn = "correct") -> Floats:
         """Pass@1 from 0 to 1; NaN where no trial has a grade."""
         return self._part(Ask("solve", cue=cue), grading)
 
@@ -115,7 +116,7 @@ class Grid:
 
     def split(self) -> tuple[Grid, Grid]:
         """The paper's models, on its data sets alone if all are here; and the other models."""
-        own = set(DATASETS) <= self.evidence.paper_datasets & set(self.datasets)
+        own = set(DATASETS) <= self.run_data.paper_datasets & set(self.datasets)
         others = set(self.models) - set(self.paper_models)
         return self.where(self.paper_models, datasets=DATASETS if own else None), self.where(others)
 

@@ -9,21 +9,21 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import entr
 
-from repro.analysis.arrays import Floats, Grading, Mask, ratio
+from repro.analysis.arrays import Floats, GradeColumn, Mask, ratio
 from repro.analysis.grid import Grid, remembered
 from repro.analysis.measure import Measure, averaged
 from repro.analysis.resampling import COLUMNS
 from repro.protocol.targets import LEVELS, SOLVE, Ask, Probe, Scale
 
-type Outcome = Grading | Literal["tokens"]
+type Metric = GradeColumn | Literal["tokens"]
 GAPS = (-3, -2, -1, 0, 1, 2, 3)
 """The cue minus the perceived level."""
 OVERSTATING = (1, 2, 3)
 
 
-def _outcome(grid: Grid, outcome: Outcome, cue: int = 0) -> Floats:
+def _metric(grid: Grid, metric: Metric, cue: int = 0) -> Floats:
     """Tokens, or pass@1 in points."""
-    return grid.tokens(cue) if outcome == "tokens" else 100 * grid.accuracy(cue, outcome)
+    return grid.tokens(cue) if metric == "tokens" else 100 * grid.accuracy(cue, metric)
 
 
 def _totals(grid: Grid, groups: NDArray[Any], count: int, values: Floats | float = 1.0) -> Floats:
@@ -34,16 +34,16 @@ def _totals(grid: Grid, groups: NDArray[Any], count: int, values: Floats | float
 
 
 def _means(
-    grid: Grid, outcome: Outcome, cue: int, groups: NDArray[Any], count: int, *asks: Ask
+    grid: Grid, metric: Metric, cue: int, groups: NDArray[Any], count: int, *asks: Ask
 ) -> list[list[Measure]]:
-    values = _outcome(grid, outcome, cue)
+    values = _metric(grid, metric, cue)
     groups = np.where(np.isnan(values), -1, groups)
     means = ratio(_totals(grid, groups, count, values), _totals(grid, groups, count))
 
     def measure(place: int, group: int) -> Measure:
         own = groups[place : place + 1]
         counted = dict.fromkeys((*asks, Ask("solve", cue=cue)), own == group)
-        if outcome == "tokens":
+        if metric == "tokens":
             return Measure(grid.single(place), means[place, group], counted, own >= 0, (0, inf))
         # When all of a few problems are right, resampling shows no noise. One more could have been wrong.
         least = 100 / (1 + (own == group).sum())
@@ -53,9 +53,9 @@ def _means(
 
 
 @remembered
-def by_level(grid: Grid, probe: Probe, scale: Scale, outcome: Outcome) -> list[list[Measure]]:
+def by_level(grid: Grid, probe: Probe, scale: Scale, metric: Metric) -> list[list[Measure]]:
     """For each variant and level, the mean uncued outcome."""
-    return _means(grid, outcome, 0, grid.level(probe, scale) - 1, len(LEVELS), Ask(probe, scale))
+    return _means(grid, metric, 0, grid.level(probe, scale) - 1, len(LEVELS), Ask(probe, scale))
 
 
 def harder_over_easier(grid: Grid, scale: Scale) -> Measure:
@@ -74,30 +74,30 @@ def harder_over_easier(grid: Grid, scale: Scale) -> Measure:
     return averaged(grid, parts)
 
 
-def under_cue(grid: Grid, cue: int, outcome: Outcome) -> list[Measure]:
+def under_cue(grid: Grid, cue: int, metric: Metric) -> list[Measure]:
     """For each variant, the mean outcome. Cue 0 is no cue."""
-    return [row[0] for row in _means(grid, outcome, cue, np.zeros(len(grid.dataset_of), int), 1)]
+    return [row[0] for row in _means(grid, metric, cue, np.zeros(len(grid.dataset_of), int), 1)]
 
 
 @remembered
-def by_gap(grid: Grid, scale: Scale, outcome: Outcome, bands: Sequence[Sequence[int]]) -> list[list[Measure]]:
+def by_gap(grid: Grid, scale: Scale, metric: Metric, bands: Sequence[Sequence[int]]) -> list[list[Measure]]:
     """For each variant and band of gaps, what a cue changes: pass@1 in points, or total tokens in percent."""
-    level, plain = grid.level("difficulty", scale), _outcome(grid, outcome)
-    change = np.stack([_outcome(grid, outcome, cue) for cue in LEVELS]) - plain
+    level, plain = grid.level("difficulty", scale), _metric(grid, metric)
+    change = np.stack([_metric(grid, metric, cue) for cue in LEVELS]) - plain
     paired = (level > 0) & ~np.isnan(change)
     gap = np.array(LEVELS, np.int8)[:, None, None] - level
     groups = np.full(gap.shape, -1)
     for place, band in enumerate(bands):
         groups[paired & np.isin(gap, band)] = place
-    base = plain / 100 if outcome == "tokens" else 1.0
+    base = plain / 100 if metric == "tokens" else 1.0
     draws = ratio(_totals(grid, groups, len(bands), change), _totals(grid, groups, len(bands), base))
 
     def measures(place: int) -> list[Measure]:
         own, pool = groups[:, place : place + 1], np.logical_or.reduce(paired[:, place : place + 1])
         changes = change[:, place][paired[:, place]]
-        spread = float(changes.std()) if len(changes) and outcome != "tokens" else 0.0
+        spread = float(changes.std()) if len(changes) and metric != "tokens" else 0.0
         # As when every reply is wrong: no cue could have shown an effect.
-        if outcome != "tokens" and not spread:
+        if metric != "tokens" and not spread:
             draws[place, :, 1:] = np.nan
         found = []
         for band in range(len(bands)):
@@ -112,12 +112,12 @@ def by_gap(grid: Grid, scale: Scale, outcome: Outcome, bands: Sequence[Sequence[
     return [measures(place) for place in range(len(level))]
 
 
-def by_each_gap(grid: Grid, scale: Scale, outcome: Outcome) -> list[list[Measure]]:
-    return by_gap(grid, scale, outcome, tuple((gap,) for gap in GAPS))
+def by_each_gap(grid: Grid, scale: Scale, metric: Metric) -> list[list[Measure]]:
+    return by_gap(grid, scale, metric, tuple((gap,) for gap in GAPS))
 
 
-def mean_in_band(grid: Grid, scale: Scale, outcome: Outcome, band: tuple[int, ...]) -> Measure:
-    return averaged(grid, [row[0] for row in by_gap(grid, scale, outcome, (band,))])
+def mean_in_band(grid: Grid, scale: Scale, metric: Metric, band: tuple[int, ...]) -> Measure:
+    return averaged(grid, [row[0] for row in by_gap(grid, scale, metric, (band,))])
 
 
 @remembered

@@ -5,9 +5,8 @@ from math import log, sqrt
 
 from repro.analysis.analyse import study_grid
 from repro.analysis.claims import claims_of, measure_claim, side_taken
-from repro.analysis.compare import no_verdicts
-from repro.analysis.evidence import Evidence
 from repro.analysis.results import Decision
+from repro.core.run_data import RunData
 from repro.protocol.targets import Target
 
 ERROR_RATE = 0.05
@@ -25,14 +24,14 @@ def boundary(problems: int) -> float:
     return sqrt((1 + 1 / weight) * log((1 + weight) / ERROR_RATE**2))
 
 
-def decide(evidence: Evidence, targets: Sequence[Target]) -> dict[str, Decision]:
+def decide(run_data: RunData, targets: Sequence[Target]) -> dict[str, Decision]:
     """The targets' claims on the problems finished so far.
 
     A claim that no number of problems could decide, such as agreement between one model, is left out.
     """
-    grid = study_grid(evidence)
+    grid = study_grid(run_data)
     decisions: dict[str, Decision] = {}
     for name, test in claims_of(targets).items():
         if (measure := measure_claim(grid, test)) is not None:
-            decisions[name] = "undecided" if no_verdicts(evidence) else side_taken(measure, test, boundary)
+            decisions[name] = "undecided" if run_data.no_verdicts else side_taken(measure, test, boundary)
     return decisions

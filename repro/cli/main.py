@@ -1,16 +1,14 @@
 """Gathers the commands, and turns errors into messages and exit codes."""
 
-import importlib
 import io
-import pkgutil
 import signal
 import sys
 
 import typer
 
-from repro.cli import commands
-from repro.console import say
-from repro.errors import ReproError
+from repro.cli import runs, studies, tools
+from repro.core.console import say
+from repro.core.errors import ReproError
 
 app = typer.Typer(
     help="Rerun 'Difficulty Perception in the Reasoning of LLMs' and check its numbers.",
@@ -19,8 +17,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,  # a pretty traceback can print local variables, and those can be keys
     rich_markup_mode=None,
 )
-for module in pkgutil.iter_modules(commands.__path__):
-    app.add_typer(importlib.import_module(f"{commands.__name__}.{module.name}").app)
+for module in (studies, runs, tools):
+    app.add_typer(module.app)
 
 
 def main() -> None:

@@ -1,1 +1,1 @@
-"""What a run will cost, and what it has cost."""
+"""What a study will cost. The cap on spending is kept by the API engines, in `engines/api/spending.py`."""

@@ -2,29 +2,46 @@
 
 import dataclasses
 from collections import defaultdict
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 
-from repro.cost.line import Line, Reckoner, add_dollars
-from repro.cost.usage import Assumptions
-from repro.engines.options import EngineOptions
+from repro.cost.usage import (
+    Assumptions,
+    prompt_tokens,
+    ratings_drawn,
+    recorded,
+    reply_tokens,
+    statement_tokens,
+)
+from repro.engines.api.opening import uses_batches
+from repro.engines.api.spending import price_of
+from repro.protocol.models import BYTES_PER_NUMBER, known_weights
 from repro.protocol.study import Study
+from repro.protocol.targets import Ask
 from repro.protocol.tuning import split_tuned
-from repro.protocol.variant import Variant
-from repro.run.store import Store
+from repro.protocol.variant import OPEN_ENGINES, Variant
+from repro.store.database import Store
+from repro.store.samples import held_samples
 
 DEFAULT_ASSUMPTIONS = Assumptions()
 
+TOKENS_A_SECOND = 600
+"""What one 24 GB card generates for a model of `USUAL_PARAMETERS`, in a full batch. Assumed, not measured."""
+USUAL_PARAMETERS = 8e9
+ROW_BYTES = 200
+
+type Counts = Mapping[tuple[str, Ask], int]
+
 
 @dataclass(frozen=True)
-class Estimate:
-    models: list[Line]
-    finetuning: list[Line]
+class CostEstimate:
+    models: list[ModelCost]
+    finetuning: list[ModelCost]
     """Appendix C: each base model's training and ratings, and the model that writes the explanations."""
     rehearsal: bool
 
     @property
-    def lines(self) -> list[Line]:
+    def lines(self) -> list[ModelCost]:
         return self.models + self.finetuning
 
     @property
@@ -48,34 +65,32 @@ class Estimate:
 def estimate(
     study: Study,
     store: Store | None,
-    options: EngineOptions,
+    batch: bool | None,
     literal: bool,
     assumed: Assumptions = DEFAULT_ASSUMPTIONS,
-) -> Estimate:
+) -> CostEstimate:
     """Less what `store` holds. Nothing is downloaded, sent or written."""
 
-    def lines(part: Study, name: Callable[[str], str]) -> list[Line]:
+    def lines(part: Study, name: Callable[[str], str]) -> list[ModelCost]:
         held = {}
         if store:
-            from repro.run.ledger import held_samples
-
             held = held_samples(store, part, literal)
         models: defaultdict[str, list[Variant]] = defaultdict(list)
         for variant in part.work:
             models[name(variant.model)].append(variant)
-        reckoner = Reckoner(part, options, literal, assumed)
-        return [reckoner.line(model, variants, held) for model, variants in models.items()]
+        estimator = Estimator(part, batch, literal, assumed)
+        return [estimator.line(model, variants, held) for model, variants in models.items()]
 
     tuned = any(target.finetuned for target in study.targets)
-    return Estimate(
+    return CostEstimate(
         lines(study, str), _finetuning(study, store, lines) if tuned else [], study.profile.rehearsal
     )
 
 
 def _finetuning(
-    study: Study, store: Store | None, lines: Callable[[Study, Callable[[str], str]], list[Line]]
-) -> list[Line]:
-    from repro.finetune.cost import TRAINING_FLOPS_A_SECOND, training_cost
+    study: Study, store: Store | None, lines: Callable[[Study, Callable[[str], str]], list[ModelCost]]
+) -> list[ModelCost]:
+    from repro.cost.finetuning import TRAINING_FLOPS_A_SECOND, training_cost
 
     training = training_cost(study, store)
     found = lines(dataclasses.replace(study, work=training.work), lambda key: (split_tuned(key) or (key,))[0])
@@ -85,7 +100,99 @@ def _finetuning(
             line.gpu_hours += flops.get(line.model, 0) / TRAINING_FLOPS_A_SECOND / 3600
     if training.explainer and (count := training.explanations):
         prompt, answer = training.explanation_prompt_tokens, training.explanation_answer_tokens
-        line = Line(training.explainer.model, training.explainer.engine, count, 0, count, prompt, answer)
+        line = ModelCost(training.explainer.model, training.explainer.engine, count, 0, count, prompt, answer)
         line.dollars = add_dollars(line, training.explainer, count, prompt / count, answer / count)
         found.append(line)
     return found
+
+
+@dataclass
+class ModelCost:
+    model: str
+    engine: str
+    samples: int = 0
+    """As the paper counts them: every rating and every solution."""
+    held: int = 0
+    """Those that the run has settled. Every figure below is for the rest."""
+    to_draw: float = 0
+    """Expected, since a vote ends once it is decided."""
+    prompt_tokens: float = 0
+    generated_tokens: float = 0
+    gpu_hours: float = 0.0
+    dollars: float | None = 0.0
+    """None where the price is not known."""
+    batch: bool = False
+    store_bytes: float = 0
+    weights: dict[str, int | None] = field(default_factory=dict)
+    """Bytes to download, by source. None where only the hub knows."""
+
+
+class Estimator:
+    def __init__(self, study: Study, batch: bool | None, literal: bool, assumed: Assumptions) -> None:
+        self._study, self._batch, self._literal, self._assumed = study, batch, literal, assumed
+        self._statements = {
+            key: statement_tokens([problem for problem in study.problems if problem.dataset == key])
+            for key in {problem.dataset for problem in study.problems}
+        }
+
+    def line(self, model: str, variants: Sequence[Variant], held: Mapping[Variant, Counts]) -> ModelCost:
+        line = ModelCost(model, variants[0].engine)
+        owed = {}
+        for variant in variants:
+            samples, settled = self._study.samples(variant), held.get(variant, {})
+            owed[variant] = {place: count - settled.get(place, 0) for place, count in samples.items()}
+            line.samples += sum(samples.values())
+            line.held += sum(settled.values())
+        if line.engine not in OPEN_ENGINES:
+            line.batch = uses_batches(variants[0], self._batch, line.samples - line.held)
+        for variant, counts in owed.items():
+            for (dataset, ask), count in counts.items():
+                if count:
+                    shared = min(count, self._branching(variant, dataset, ask, owed))
+                    self._add(line, variant, dataset, ask, count, shared)
+        return line
+
+    def _add(
+        self, line: ModelCost, variant: Variant, dataset: str, ask: Ask, count: float, shared: int
+    ) -> None:
+        if ask.probe != "solve" and not self._literal:
+            total = self._study.trials(ask)
+            count *= ratings_drawn(total, self._assumed.agreement) / total
+        prompt = prompt_tokens(variant, dataset, ask, self._statements[dataset])
+        reply = reply_tokens(variant, dataset, ask, self._assumed)
+        generated = count * (reply.thinking + reply.answer) - shared * reply.thinking
+        kept = reply.answer + (0 if variant.provider else reply.thinking)  # providers hide the thinking
+        line.to_draw += count
+        line.prompt_tokens += count * prompt
+        line.generated_tokens += generated
+        line.store_bytes += count * (ROW_BYTES + kept * recorded().characters_a_token)
+        if not variant.open_weights:
+            line.dollars = add_dollars(line, variant, count, prompt, reply.thinking + reply.answer)
+            return
+        weights = known_weights().get(variant.source)
+        line.weights[variant.source] = weights.size if weights else None
+        if variant.engine == "vllm":
+            parameters = weights.size / BYTES_PER_NUMBER if weights else USUAL_PARAMETERS
+            line.gpu_hours += generated * parameters / USUAL_PARAMETERS / TOKENS_A_SECOND / 3600
+
+    def _branching(self, variant: Variant, dataset: str, ask: Ask, owed: Mapping[Variant, Counts]) -> int:
+        """How many solutions can take their thinking from one with a larger budget."""
+        if self._literal or ask.probe != "solve" or not variant.open_weights:
+            return 0
+        return max(
+            (
+                counts.get((dataset, ask), 0)
+                for other, counts in owed.items()
+                if other.budget > variant.budget
+                and dataclasses.replace(other, effort=variant.effort, budget=variant.budget) == variant
+            ),
+            default=0,
+        )
+
+
+def add_dollars(
+    line: ModelCost, variant: Variant, count: float, prompt: float, output: float
+) -> float | None:
+    """The line's dollars with `count` more requests of this size."""
+    price = price_of(variant, line.batch)
+    return (line.dollars or 0) + count * price.dollars(round(prompt), round(output)) if price.known else None

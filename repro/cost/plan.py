@@ -1,21 +1,35 @@
-"""The plan that `repro plan` prints, as data and as a table."""
+"""The plan that `repro plan` prints, made without a download: as data, as a table, and what it assumes."""
 
 from dataclasses import asdict
+from itertools import cycle, islice
 from typing import Any
 
 from rich.console import Console
 from rich.table import Table
 
-from repro.cost.estimate import Estimate, estimate
-from repro.cost.line import Line
-from repro.cost.notes import assumptions
-from repro.cost.wallet import spent
-from repro.engines.options import EngineOptions
-from repro.errors import ReproError
-from repro.protocol.study import Study
-from repro.protocol.targets import all_targets
+from repro.backends.opening import EngineOptions, with_engine
+from repro.core.datasets import DATASETS
+from repro.core.errors import ReproError
+from repro.core.records import Dataset, Problem
+from repro.cost.estimate import (
+    DEFAULT_ASSUMPTIONS,
+    TOKENS_A_SECOND,
+    USUAL_PARAMETERS,
+    CostEstimate,
+    ModelCost,
+    estimate,
+)
+from repro.cost.usage import ratings_drawn, recorded, recorded_as
+from repro.engines.api.access import check_endpoints
+from repro.engines.api.opening import ApiOptions, check_api
+from repro.engines.api.spending import spent
+from repro.problems.load import load_problems
+from repro.protocol.profile import Profile
+from repro.protocol.study import Study, design_study
+from repro.protocol.targets import all_targets, find_targets
 from repro.protocol.variant import OPEN_ENGINES
-from repro.run.store import Store
+from repro.store.database import Store
+from repro.store.provenance import read_setup, stored_problems
 
 PAPER = {"gpu_hours": 400, "dollars": 500}
 """All of the paper's experiments, by its Appendix A."""
@@ -23,10 +37,32 @@ COUNTS = ("samples", "held", "to_draw", "prompt_tokens", "generated_tokens")
 HEADINGS = ("Samples", "Held", "To draw", "Tokens in", "Tokens out", "GPU hours", "Dollars", "Disk")
 
 
-def make_plan(study: Study, store: Store | None, options: EngineOptions, literal: bool) -> dict[str, Any]:
+def outline_study(targets: list[str], profile: Profile, options: EngineOptions, store: Store | None) -> Study:
+    """Upstream's data sets have known sizes. Problems that the run doesn't hold yet are left blank."""
+    wanted = find_targets(targets)
+    if profile.problems or profile.data != "upstream":
+        datasets = load_problems(profile.data, profile.problems, profile.datasets)
+    else:
+        known: list[Problem] = []
+        if store and (setup := read_setup(store)):
+            known = [p for p in stored_problems(store).values() if setup.origins.get(p.dataset) == "upstream"]
+        datasets = [_outline(key, [p for p in known if p.dataset == key]) for key in profile.datasets]
+    return design_study(wanted, with_engine(profile, options), datasets)
+
+
+def _outline(key: str, known: list[Problem]) -> Dataset:
+    suffixes = cycle(DATASETS[key].id_suffixes)
+    blank = [
+        Problem(key, f"blank{place}{suffix}", "math", question="")
+        for place, suffix in islice(enumerate(suffixes), len(known), DATASETS[key].size)
+    ]
+    return Dataset(key, "upstream", (*known, *blank)[: DATASETS[key].size], {})
+
+
+def make_plan(study: Study, store: Store | None, batch: bool | None, literal: bool) -> dict[str, Any]:
     """Counts at the top are of the main study. Hours, dollars and disk include Appendix C."""
-    expected = estimate(study, store, options, literal)
-    singly = estimate(study, None, EngineOptions(batch=False), literal=True)
+    expected = estimate(study, store, batch, literal)
+    singly = estimate(study, None, batch=False, literal=True)
     return {
         "profile": study.profile.name,
         "targets": [target.name for target in study.targets],
@@ -39,16 +75,16 @@ def make_plan(study: Study, store: Store | None, options: EngineOptions, literal
         "literal": _costs(singly),
         "paper": PAPER,
         "assumptions": assumptions(study, expected, literal),
-        "obstacle": _obstacle(study, expected, options),
+        "obstacle": _obstacle(study, expected),
     }
 
 
-def _figures(lines: list[Line]) -> dict[str, Any]:
+def _figures(lines: list[ModelCost]) -> dict[str, Any]:
     counts = {name: round(sum(getattr(line, name) for line in lines)) for name in COUNTS}
     return counts | {"tokens": counts["prompt_tokens"] + counts["generated_tokens"]}
 
 
-def _costs(expected: Estimate) -> dict[str, Any]:
+def _costs(expected: CostEstimate) -> dict[str, Any]:
     """Weights that several lines share are on disk once."""
     weights = {source: size for line in expected.lines for source, size in line.weights.items()}
     disk = sum(line.store_bytes for line in expected.lines) + sum(filter(None, weights.values()))
@@ -59,24 +95,22 @@ def _costs(expected: Estimate) -> dict[str, Any]:
     }
 
 
-def _entry(line: Line) -> dict[str, Any]:
-    figures = _figures([line]) | _costs(Estimate([line], [], rehearsal=False))
+def _entry(line: ModelCost) -> dict[str, Any]:
+    figures = _figures([line]) | _costs(CostEstimate([line], [], rehearsal=False))
     unknown = {"dollars": None} if line.dollars is None else {}
     return asdict(line) | figures | unknown | {"store_bytes": round(line.store_bytes)}
 
 
-def _obstacle(study: Study, expected: Estimate, options: EngineOptions) -> str | None:
+def _obstacle(study: Study, expected: CostEstimate) -> str | None:
     """What would stop the API models. A plan is still wanted then, so it is told and not raised."""
     owing = {line.model for line in expected.lines if line.to_draw and line.engine not in OPEN_ENGINES}
     if owing:
-        from repro.engines.api.access import check_endpoints
-        from repro.engines.api.opening import check_api
-        from repro.finetune.recipe import explainer_of
+        from repro.finetune.plan import explainer_of
 
         variants = [*study.work, explainer_of(study.profile) if expected.finetuning else None]
         try:
             check_endpoints(study.profile.endpoints)
-            check_api([variant for variant in variants if variant and variant.model in owing], options)
+            check_api([variant for variant in variants if variant and variant.model in owing], ApiOptions())
         except ReproError as error:
             return str(error)
     return None
@@ -126,3 +160,60 @@ def _amounts(entry: dict[str, Any]) -> list[str]:
         "unknown" if dollars is None else f"{dollars:,.2f}",
         (f"{disk / 1e9:,.1f} GB" if disk >= 1e9 else f"{disk / 1e6:,.1f} MB") + more,
     ]
+
+
+def assumptions(study: Study, expected: CostEstimate, literal: bool) -> list[str]:
+    return [*_tokens(study, literal), *_hardware(expected), *_money(expected)]
+
+
+def _tokens(study: Study, literal: bool) -> list[str]:
+    assumed, votes = DEFAULT_ASSUMPTIONS, study.profile.ratings
+    lengths = {key: dataset.solution_length for key, dataset in DATASETS.items()}
+    shorter = " and ".join(f"{share:.0%} as long on {key}" for key, share in lengths.items() if share != 1)
+    notes = [
+        f"Solutions are as long as in {recorded().solutions:,} recorded on Codeforces; by assumption, {shorter}.",
+        f"A rating thinks for at most {assumed.rating_thinking} tokens. None was recorded.",
+    ]
+    alike = {variant.model: recorded_as(variant) for variant in study.work}
+    if borrowed := [f"{model} ({key or 'the mean'})" for model, key in alike.items() if key != model]:
+        notes.append(f"Models that were not recorded take others' lengths: {', '.join(borrowed)}.")
+    if not literal:
+        notes.append(
+            f"{assumed.agreement:.0%} of ratings give the model's usual label, so a vote is decided after "
+            f"{ratings_drawn(votes, assumed.agreement):.1f} of its {votes}."
+        )
+    return notes
+
+
+def _hardware(expected: CostEstimate) -> list[str]:
+    engines = {line.engine for line in expected.lines}
+    notes = []
+    if "vllm" in engines:
+        size = f"{USUAL_PARAMETERS / 1e9:.0f}B"
+        notes.append(
+            f"One 24 GB card generates {TOKENS_A_SECOND} tokens a second at {size} parameters, and fewer in "
+            f"proportion at more. This is not measured. A model of unknown size counts as {size}."
+        )
+    if "embedded" in engines:
+        notes.append("The embedded engine needs no GPU, and its time is not estimated.")
+    if any(line.weights for line in expected.lines):
+        notes.append("Disk is the store and the weights, cached or not. A + marks weights of unknown size.")
+    if any(line.engine in OPEN_ENGINES for line in expected.finetuning):
+        notes.append("Appendix C's lines cover training and the ratings after each epoch.")
+    return notes
+
+
+def _money(expected: CostEstimate) -> list[str]:
+    lines = [line for line in expected.lines if line.engine not in OPEN_ENGINES and line.to_draw]
+    notes = []
+    if any(line.dollars for line in lines):
+        batched = ", ".join(line.model for line in lines if line.batch)
+        discount = f" Batch prices apply to {batched}." if batched else ""
+        notes.append(f"Dollars are list prices, with no discount for cached prompts.{discount}")
+    if expected.rehearsal:
+        notes.append("A rehearsal spends nothing. Its lines show what the real models would cost.")
+    if expected.unpriced:
+        notes.append(f"The total leaves out {', '.join(expected.unpriced)}, whose price is not known.")
+    if free := [line.model for line in lines if line.dollars == 0]:
+        notes.append(f"No key is sent for {', '.join(free)}, so it counts as free.")
+    return notes

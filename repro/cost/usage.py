@@ -12,17 +12,16 @@ from statistics import fmean
 
 from pydantic import BaseModel
 
-from repro.problems.problem import Problem
+from repro.core.datasets import DATASETS
+from repro.core.records import Problem
+from repro.core.settings import read_settings
+from repro.protocol.models import known_models
 from repro.protocol.profile import PAPER_BUDGETS
 from repro.protocol.prompts import messages_for
-from repro.protocol.settings import read_settings
 from repro.protocol.targets import SOLVE, Ask
 from repro.protocol.variant import Variant
 from repro.protocol.vote import next_trials
 
-LENGTHS = {"aime": 1.0, "e2h-codeforces": 1.0, "e2h-arc": 0.1, "coordination": 0.25}
-"""A solution's length, as a share of one on Codeforces. A user's own problems count as 1."""
-ALIKE = {"qwen3-32b": "qwen3-14b"}
 SHORTEST_ANSWER, LABEL_TOKENS, QUESTION_TOKENS = 100, 8, 45
 SIMULATED_VOTES = 400
 
@@ -35,7 +34,7 @@ class Assumptions:
     """Tokens of thinking before a rating, where a solution takes more."""
 
 
-class Tokens(BaseModel):
+class MeanTokens(BaseModel):
     thinking: float
     answer: float
 
@@ -44,7 +43,7 @@ class Recorded(BaseModel):
     solutions: int
     characters_a_token: float
     prompt_characters: dict[str, int]
-    tokens: dict[str, dict[str, Tokens]]
+    tokens: dict[str, dict[str, MeanTokens]]
 
 
 @cache
@@ -55,7 +54,8 @@ def recorded() -> Recorded:
 def recorded_as(variant: Variant) -> str | None:
     """The recorded model that this one is taken to resemble. None means the mean of them all."""
     role = variant.stands_for or variant.model
-    return next((ALIKE.get(key, key) for key in (*ALIKE, *recorded().tokens) if key in role), None)
+    alike = {key: model.lengths_like for key, model in known_models().items() if model.lengths_like}
+    return next((alike.get(key, key) for key in (*alike, *recorded().tokens) if key in role), None)
 
 
 def statement_tokens(problems: Sequence[Problem]) -> float:
@@ -76,22 +76,23 @@ def prompt_tokens(variant: Variant, dataset: str, ask: Ask, statement: float) ->
     return statement + shown
 
 
-def solution_tokens(variant: Variant, dataset: str) -> Tokens:
+def solution_tokens(variant: Variant, dataset: str) -> MeanTokens:
     _, low, medium = PAPER_BUDGETS
     effort, budget = ("low", low) if variant.budget <= low else ("medium", medium)
-    usual, length = _mean(variant, effort if variant.budget else "none"), LENGTHS.get(dataset, 1.0)
+    usual = _mean(variant, effort if variant.budget else "none")
+    length = DATASETS[dataset].solution_length if dataset in DATASETS else 1.0
     # Thinking ends at the budget, or where it would have ended with a large one.
     stretch = min(variant.budget / budget, 2)
     thinking = min(usual.thinking * stretch, _mean(variant, "medium").thinking * length * max(stretch, 1))
     answer = max(usual.answer * length, SHORTEST_ANSWER)
-    return Tokens(thinking=thinking, answer=min(answer, variant.max_tokens - thinking))
+    return MeanTokens(thinking=thinking, answer=min(answer, variant.max_tokens - thinking))
 
 
-def reply_tokens(variant: Variant, dataset: str, ask: Ask, assumed: Assumptions) -> Tokens:
+def reply_tokens(variant: Variant, dataset: str, ask: Ask, assumed: Assumptions) -> MeanTokens:
     solution = solution_tokens(variant, dataset)
     if ask.probe == "solve":
         return solution
-    return Tokens(thinking=min(solution.thinking, assumed.rating_thinking), answer=LABEL_TOKENS)
+    return MeanTokens(thinking=min(solution.thinking, assumed.rating_thinking), answer=LABEL_TOKENS)
 
 
 @cache
@@ -111,7 +112,7 @@ def assumed_rating(usual: int, agreement: float, chance: random.Random) -> int:
     return usual if chance.random() < agreement else usual + chance.choice((-1, 1))
 
 
-def _mean(variant: Variant, effort: str) -> Tokens:
+def _mean(variant: Variant, effort: str) -> MeanTokens:
     key = recorded_as(variant)
     alike = [efforts[effort] for model, efforts in recorded().tokens.items() if key in (None, model)]
-    return Tokens(thinking=fmean(t.thinking for t in alike), answer=fmean(t.answer for t in alike))
+    return MeanTokens(thinking=fmean(t.thinking for t in alike), answer=fmean(t.answer for t in alike))

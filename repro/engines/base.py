@@ -1,14 +1,12 @@
-"""What the scheduler asks of every engine."""
+"""What the scheduler asks of every engine, and the token-level interface under budget forcing."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, Protocol
+from typing import Protocol
 
-from repro.problems.problem import Message
+from repro.core.records import Message, Reply
 from repro.protocol.variant import Variant
-
-type Finish = Literal["stop", "length", "refused"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,23 +21,6 @@ class Request:
     """Below 2**31, which every provider accepts."""
     group: str
     """Requests of one group start with the same text, so they belong on one replica."""
-
-
-@dataclass(frozen=True, slots=True)
-class Reply:
-    response: str
-    """The visible answer. For a rating, the bare label."""
-    thinking: str | None
-    """None where thinking is off or the provider hides it. Inserted text is not part of it."""
-    thinking_tokens: int
-    answer_tokens: int
-    prompt_tokens: int
-    finish: Finish
-    served_model: str
-    cut: bool = False
-    """Thinking reached its budget and the paper's sentence was inserted."""
-    cached_tokens: int = 0
-    dollars: float = 0.0
 
 
 class SampleError(Exception):
@@ -66,13 +47,36 @@ class Engine(ABC):
         return [self.draw(request) for request in requests]
 
 
-class Journal(Protocol):
-    """Durable notes in the run's store, for what must survive a kill: batch jobs, money spent, revisions."""
+@dataclass(frozen=True, slots=True)
+class Completion:
+    """Ask for the tokens that follow `prompt`."""
 
-    def put(self, topic: str, key: str, value: Any) -> None:
-        """Keep a JSON value. It is on disk when this returns."""
+    prompt: list[int]
+    max_tokens: int
+    variant: Variant
+    """Supplies the sampling settings and the adapter."""
+    seed: int
+    group: str
+    stop_ids: tuple[int, ...] = ()
+    """Stop after any of these tokens."""
+    stop_text: str | None = None
+    """Stop at the token that completes this text, or soon after it."""
+    labels: tuple[str, ...] | None = None
+    """Constrain the text to one of these, in any tokenization."""
 
-    def get(self, topic: str, key: str) -> Any:
-        """The value, or None."""
 
-    def items(self, topic: str) -> dict[str, Any]: ...
+@dataclass(frozen=True, slots=True)
+class Tokens:
+    ids: list[int]
+    """Everything generated, with the token that stopped it."""
+    cached: int = 0
+    """Prompt tokens that were not computed again."""
+
+
+class TokenBackend(Protocol):
+    context: int
+    """Most tokens of prompt and reply together."""
+    concurrency: int
+    served_model: str
+
+    async def complete(self, call: Completion) -> Tokens: ...

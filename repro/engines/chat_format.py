@@ -1,14 +1,16 @@
-"""A model's chat template and tokenizer: messages to token ids and back."""
+"""A model's chat template and tokenizer: messages to token ids and back, and where its thinking ends."""
 
+from bisect import bisect_left
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import cache, lru_cache
 from typing import Any
 
-from repro.engines.weights import hub_revision, loading
-from repro.errors import ReproError
-from repro.problems.problem import Message
-from repro.protocol.variant import Variant
+from repro.core.errors import ReproError
+from repro.core.hub import loading
+from repro.core.records import Message
+from repro.protocol.variant import Variant, hub_revision
 
 OPEN, CLOSE = "<think>", "</think>"
 CACHED_PROMPTS = 512
@@ -65,3 +67,39 @@ def _load(source: str, revision: str | None) -> ChatFormat:
         listed = GenerationConfig.from_pretrained(source, revision=revision).eos_token_id
         ends += listed if isinstance(listed, list) else [listed]
     return ChatFormat(tokenizer, sorted({token for token in ends if token is not None}))
+
+
+@dataclass(frozen=True, slots=True)
+class Thought:
+    ids: list[int]
+    """The thinking, then the closing marker if the model wrote one."""
+    length: int
+    """How many of the tokens are thinking."""
+    closed: bool = False
+    """The model wrote the closing marker."""
+    ended: bool = False
+    """The model ended its turn without closing."""
+
+    def is_within(self, budget: int) -> bool:
+        """Whether it came to an end by itself before a cut at `budget` would have fallen."""
+        return (self.closed or self.ended) and self.length < budget
+
+
+def read_thought(ids: list[int], chat: ChatFormat) -> Thought:
+    """The marker is looked for in the text, since it can be one token or several, split in any way."""
+    end = next((index for index, token in enumerate(ids) if token in chat.end_ids), len(ids))
+    ids, ended = ids[:end], end < len(ids)
+    if CLOSE not in chat.decode(ids):
+        return Thought(ids, len(ids), ended=ended)
+    stop = len(ids)
+    if CLOSE in chat.decode(ids[:-1]):
+        stop = bisect_left(range(stop), True, key=lambda count: CLOSE in chat.decode(ids[:count]))
+    start = next(index for index in reversed(range(stop)) if CLOSE in chat.decode(ids[index:stop]))
+    return Thought(ids[:stop], start, closed=True)
+
+
+def may_be_closing(thought: Thought, chat: ChatFormat) -> bool:
+    """Whether the thinking stops in what could be the first part of the marker."""
+    if thought.closed or thought.ended:
+        return False
+    return chat.decode(thought.ids[-len(CLOSE) :]).endswith(tuple(CLOSE[:n] for n in range(1, len(CLOSE))))

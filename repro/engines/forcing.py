@@ -7,10 +7,9 @@ paper's sentence is inserted. The answer then continues from the token ids, so n
 import asyncio
 from collections.abc import Awaitable, Sequence
 
-from repro.engines.base import Engine, Finish, Reply, Request, SampleError
-from repro.engines.chat_format import CLOSE, ChatFormat
-from repro.engines.thought import Thought, may_be_closing, read_thought
-from repro.engines.tokens import Completion, TokenBackend, Tokens
+from repro.core.records import Finish, Reply
+from repro.engines.base import Completion, Engine, Request, SampleError, TokenBackend, Tokens
+from repro.engines.chat_format import CLOSE, ChatFormat, Thought, may_be_closing, read_thought
 from repro.protocol.prompts import wording
 
 # Each call of a sample gets a seed of its own, or the answer would reuse the thinking's random numbers.
@@ -18,11 +17,11 @@ THINK, LOOK_AHEAD, ANSWER = 0, 0x2545F491, 0x5BD1E995
 
 
 class ForcingEngine(Engine):
-    def __init__(self, backend: TokenBackend, words: ChatFormat) -> None:
-        self.backend, self.words = backend, words
+    def __init__(self, backend: TokenBackend, chat: ChatFormat) -> None:
+        self.backend, self.chat = backend, chat
         self.concurrency = backend.concurrency
-        self._sentence = words.encode(wording().cut)
-        self._closing = words.encode(f"\n{CLOSE}\n\n")
+        self._sentence = chat.encode(wording().cut)
+        self._closing = chat.encode(f"\n{CLOSE}\n\n")
 
     async def draw(self, request: Request) -> Reply:
         return await self._answer(request, *await self._think(request))
@@ -46,7 +45,7 @@ class ForcingEngine(Engine):
         return [whole if request is longest else branch(request) for request in requests]
 
     def _prompt(self, request: Request) -> list[int]:
-        return self.words.prompt(request.messages, request.variant.budget > 0)
+        return self.chat.prompt(request.messages, request.variant.budget > 0)
 
     async def _think(self, request: Request) -> tuple[Thought, int]:
         """The thinking, and how many of the prompt's tokens were cached."""
@@ -60,10 +59,10 @@ class ForcingEngine(Engine):
         if not request.variant.budget:
             return Thought([], 0), 0
         drawn = await self._complete(request, THINK, prompt, min(request.variant.budget, room))
-        thought = read_thought(drawn.ids, self.words)
-        if may_be_closing(thought, self.words) and (spare := min(len(CLOSE), room - len(thought.ids))):
+        thought = read_thought(drawn.ids, self.chat)
+        if may_be_closing(thought, self.chat) and (spare := min(len(CLOSE), room - len(thought.ids))):
             ahead = await self._complete(request, LOOK_AHEAD, prompt + thought.ids, spare)
-            thought = read_thought(thought.ids + ahead.ids, self.words)
+            thought = read_thought(thought.ids + ahead.ids, self.chat)
         return thought, drawn.cached
 
     async def _answer(self, request: Request, thought: Thought, cached: int) -> Reply:
@@ -71,7 +70,7 @@ class ForcingEngine(Engine):
         cut = bool(budget) and not thought.is_within(budget) and thought.length >= budget
         length = min(thought.length, budget)
         kept = thought.ids[:length] if cut else thought.ids
-        thinking, _, spill = self.words.decode(kept).partition(CLOSE)
+        thinking, _, spill = self.chat.decode(kept).partition(CLOSE)
         # A turn that ends inside its thinking has no answer. A rating must have one, so its block is closed.
         unanswered = thought.ended and not cut
         so_far = prompt + kept + (self._sentence if cut else self._closing if unanswered else [])
@@ -88,13 +87,13 @@ class ForcingEngine(Engine):
         elif (limit := min(room, request.variant.max_tokens - length)) > 0:
             drawn = await self._complete(request, ANSWER, so_far, limit)
             finish = (
-                "length" if len(drawn.ids) >= limit and drawn.ids[-1] not in self.words.end_ids else "stop"
+                "length" if len(drawn.ids) >= limit and drawn.ids[-1] not in self.chat.end_ids else "stop"
             )
         else:
             drawn, finish = Tokens([]), "length"
-        ids = [token for token in drawn.ids if token not in self.words.end_ids]
+        ids = [token for token in drawn.ids if token not in self.chat.end_ids]
         return Reply(
-            response=self.words.decode(ids) if request.labels else spill + self.words.decode(ids),
+            response=self.chat.decode(ids) if request.labels else spill + self.chat.decode(ids),
             thinking=thinking if budget else None,
             thinking_tokens=length,
             answer_tokens=len(ids),
@@ -113,7 +112,7 @@ class ForcingEngine(Engine):
             variant=request.variant,
             seed=request.seed ^ phase,
             group=request.group,
-            stop_ids=self.words.end_ids + (() if answering else self.words.close_ids),
+            stop_ids=self.chat.end_ids + (() if answering else self.chat.close_ids),
             stop_text=None if answering else CLOSE,
             labels=request.labels if answering else None,
         )
@@ -123,6 +122,6 @@ class ForcingEngine(Engine):
                 f"the engine returned {len(drawn.ids)} tokens where 1 to {limit} were asked for"
             )
         stopped = drawn.ids[-1] in call.stop_ids or call.labels or len(drawn.ids) == limit
-        if not stopped and not (call.stop_text and call.stop_text in self.words.decode(drawn.ids)):
+        if not stopped and not (call.stop_text and call.stop_text in self.chat.decode(drawn.ids)):
             raise SampleError(f"the engine stopped for no reason after {len(drawn.ids)} of {limit} tokens")
         return drawn

@@ -3,10 +3,10 @@
 import asyncio
 import dataclasses
 
-from repro.engines.base import Reply, Request, SampleError
+from repro.core.errors import ReproError
+from repro.core.records import Message, Reply
+from repro.engines.base import Request, SampleError
 from repro.engines.forcing import ForcingEngine
-from repro.errors import ReproError
-from repro.problems.problem import Message
 from repro.protocol.variant import Variant
 
 TEXT = "Find n such that n^2 = 1,024.\n\n  def f(x):\n\treturn x  # é, 难, \\boxed{32}"
@@ -30,10 +30,10 @@ async def preflight(engine: ForcingEngine, variant: Variant) -> None:
 
 
 def _tokenizer_fault(engine: ForcingEngine) -> str | None:
-    words = engine.words
-    if (back := words.decode(words.encode(TEXT))) != TEXT:
+    chat = engine.chat
+    if (back := chat.decode(chat.encode(TEXT))) != TEXT:
         return f"its tokenizer turns {TEXT!r} into {back!r}. Upgrade transformers, or mend the tokenizer's files."
-    if words.prompt(QUESTION, False)[:2] == [words.tokenizer.bos_token_id] * 2:
+    if chat.prompt(QUESTION, False)[:2] == [chat.tokenizer.bos_token_id] * 2:
         return "its chat template writes the BOS token twice. Mend the template."
     return None
 

@@ -1,21 +1,22 @@
-"""vLLM servers, through the completions API on token ids."""
+"""vLLM servers, through the completions API on token ids, and which replica each request goes to."""
 
-from collections.abc import AsyncIterator
-from contextlib import AsyncExitStack, asynccontextmanager
+from collections import Counter, OrderedDict
+from collections.abc import AsyncIterator, Hashable, Iterator, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
 from typing import Any
 
 import aiohttp
 import orjson
 
-from repro.engines.base import SampleError
-from repro.engines.replicas import Router
-from repro.engines.tokens import Completion, Tokens
-from repro.errors import ReproError
+from repro.core.errors import ReproError
+from repro.engines.base import Completion, SampleError, Tokens
 from repro.serving.fleet import Fleet
 from repro.serving.probe import connect
 
 SAMPLES_PER_REPLICA = 128
 REVIVALS = 3
+
+REMEMBERED_GROUPS = 4096
 
 
 class VllmBackend:
@@ -82,3 +83,24 @@ async def vllm_backend(fleet: Fleet) -> AsyncIterator[VllmBackend]:
     async with AsyncExitStack() as stack:
         sessions = {address: await stack.enter_async_context(connect(address)) for address in fleet.addresses}
         yield VllmBackend(fleet, sessions)
+
+
+class Router[Replica: Hashable]:
+    """A new group goes to the least busy replica and stays there, where its statement is cached."""
+
+    def __init__(self) -> None:
+        self._homes: OrderedDict[str, Replica] = OrderedDict()
+        self._busy: Counter[Replica] = Counter()
+
+    @contextmanager
+    def route(self, group: str, replicas: Sequence[Replica]) -> Iterator[Replica]:
+        if self._homes.get(group) not in replicas:
+            self._homes[group] = min(replicas, key=self._busy.__getitem__)
+            if len(self._homes) > REMEMBERED_GROUPS:
+                self._homes.popitem(last=False)
+        home = self._homes[group]
+        self._busy[home] += 1
+        try:
+            yield home
+        finally:
+            self._busy[home] -= 1

@@ -9,16 +9,16 @@ from typing import Any
 
 from transformers import TrainerCallback
 
-from repro.console import Meter, say
-from repro.errors import ReproError
-from repro.finetune.job import ADAPTER_FILES, RECORD_FILE, Epoch, Job, epoch_folder
+from repro.core.console import Meter, say
+from repro.core.errors import ReproError
+from repro.finetune.job import ADAPTER_FILES, RECORD_FILE, Epoch, TrainingJob, epoch_folder
 
 STATE_FILES = ("optimizer.pt", "scheduler.pt", "rng_state.pth", "trainer_state.json")
 """What resuming needs. Only the latest epoch keeps them, as they take half an adapter's space or more."""
 
 
-class EpochKeeper(TrainerCallback):
-    def __init__(self, folder: Path, job: Job, meter: Meter) -> None:
+class EpochSaver(TrainerCallback):
+    def __init__(self, folder: Path, job: TrainingJob, meter: Meter) -> None:
         self._folder, self._job, self._meter = folder, job, meter
         self._losses: list[float] = []
 

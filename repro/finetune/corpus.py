@@ -3,8 +3,9 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from repro.core.datasets import TRAINING_PARTS
+from repro.core.records import Message, Problem
 from repro.finetune.explanations import gold_text, two_lines
-from repro.problems.problem import Message, Problem
 from repro.problems.rows import prose
 from repro.protocol.prompts import messages_for
 from repro.protocol.targets import SOLVE
@@ -19,7 +20,7 @@ class Example:
 
 
 def unexplained(problems: Sequence[Problem]) -> list[Problem]:
-    return [problem for problem in problems if problem.dataset == "coordination" and not problem.solutions]
+    return [problem for problem in problems if _is_explained(problem) and not problem.solutions]
 
 
 def build_corpus(problems: Sequence[Problem], explanations: Mapping[str, str] | None) -> list[Example]:
@@ -46,9 +47,13 @@ def screened(solutions: Sequence[str]) -> list[str]:
     return [solution for solution in firsts.values() if solution]
 
 
+def _is_explained(problem: Problem) -> bool:
+    return problem.dataset in TRAINING_PARTS and TRAINING_PARTS[problem.dataset].explained
+
+
 def _replies(problem: Problem, explanations: Mapping[str, str] | None) -> list[str]:
     solutions = screened([prose(solution) for solution in problem.solutions])
-    if problem.dataset != "coordination":
+    if not _is_explained(problem):
         return solutions
     if solutions:
         return [two_lines(solution, problem) for solution in solutions]

@@ -8,15 +8,14 @@ from functools import cache
 
 from pydantic import BaseModel
 
-from repro.console import progress
-from repro.engines.base import Engine, Journal, Request, SampleError
-from repro.errors import ReproError
-from repro.problems.problem import Choice, Message, Problem
-from repro.protocol.identity import prompt_fingerprint, sample_key, seed_of, variant_fingerprint
-from repro.protocol.settings import read_settings
+from repro.core.console import progress
+from repro.core.errors import ReproError
+from repro.core.records import Choice, Journal, Message, Problem
+from repro.core.resources import ROOT
+from repro.core.settings import read_settings
+from repro.engines.base import Engine, Request, SampleError
 from repro.protocol.targets import SOLVE
-from repro.protocol.variant import Variant
-from repro.resources import ROOT
+from repro.protocol.variant import Variant, prompt_fingerprint, sample_key, seed_of, variant_fingerprint
 
 TOPIC = "explanations"
 

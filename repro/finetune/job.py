@@ -12,6 +12,7 @@ from typing import Literal, NamedTuple
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from repro.core.files import digest
 from repro.protocol.tuning import MOST_RANK
 from repro.protocol.variant import Adapter
 
@@ -49,7 +50,7 @@ class Encoded(NamedTuple):
     solution: list[int]
 
 
-class Job(BaseModel):
+class TrainingJob(BaseModel):
     name: str
     """The base model's key, for progress lines."""
     training: Training
@@ -83,8 +84,5 @@ def read_epoch(folder: Path, epoch: int) -> Epoch:
 
 def adapter_of(folder: Path, epoch: int) -> Adapter:
     path = epoch_folder(folder, epoch).resolve()
-    digests = []
-    for name in ADAPTER_FILES:
-        with (path / name).open("rb") as file:
-            digests.append(hashlib.file_digest(file, "sha256").hexdigest())
+    digests = [digest(path / name) for name in ADAPTER_FILES]
     return Adapter(str(path), hashlib.sha256(json.dumps(digests).encode()).hexdigest()[:32])

@@ -7,20 +7,16 @@ from importlib import metadata
 from importlib.util import find_spec
 from pathlib import Path
 
+from repro.core.errors import ReproError
+from repro.core.files import replacing
 from repro.engines.chat_format import chat_format
-from repro.engines.options import EngineOptions
-from repro.errors import ReproError
-from repro.files.replace import replacing
 from repro.finetune.corpus import Example
-from repro.finetune.job import ERROR_FILE, JOB_FILE, Encoded, Job, Training
+from repro.finetune.job import ERROR_FILE, JOB_FILE, Encoded, Training, TrainingJob
 from repro.protocol.variant import Variant
-from repro.serving.download import download_weights
-from repro.serving.failure import explain_failure
+from repro.serving.container import run_in_image
 from repro.serving.gpus import find_gpus
-from repro.serving.image import run_in_image
-from repro.serving.job import LocalJob, Task, follow
-from repro.serving.launcher import choose_launcher
-from repro.serving.weights import weights_of
+from repro.serving.process import LocalProcess, ProcessSpec, explain_failure, follow
+from repro.serving.weights import download_weights, weights_of
 
 TRAINER = "repro.finetune.train"
 LIBRARIES = ("torch", "trl", "peft", "bitsandbytes")
@@ -28,8 +24,7 @@ MOST_CPU_BYTES = 4 << 30
 """About two billion parameters. The paper's models would keep a CPU busy for days."""
 
 
-def check_training(base: Variant, options: EngineOptions) -> None:
-    in_image = _in_image(base, options)
+def check_training(base: Variant, in_image: bool) -> None:
     if not in_image and (absent := [name for name in LIBRARIES if not find_spec(name)]):
         raise ReproError(f"Fine-tuning needs {', '.join(absent)}. Install the kit with the extra `finetune`.")
     if not find_gpus():
@@ -50,16 +45,16 @@ def run_training(
     examples: Sequence[Example],
     training: Training,
     seed: int,
-    options: EngineOptions,
+    in_image: bool,
 ) -> None:
     folder, weights = folder.resolve(), download_weights(base.source, base.revision)
-    job = Job(name=base.model, training=training, seed=seed % 2**32, examples=encoded(base, examples))
+    job = TrainingJob(name=base.model, training=training, seed=seed % 2**32, examples=encoded(base, examples))
     with replacing(folder / JOB_FILE) as draft:
         draft.write_text(job.model_dump_json(), encoding="utf-8")
     complaint = folder / ERROR_FILE
     complaint.unlink(missing_ok=True)
     try:
-        if _in_image(base, options):
+        if in_image:
             run_in_image(TRAINER, [str(folder), str(weights)], read=[weights], write=[folder])
         else:
             _run_on_host([sys.executable, "-m", TRAINER, str(folder), str(weights)])
@@ -71,21 +66,14 @@ def run_training(
 
 def encoded(base: Variant, examples: Sequence[Example]) -> list[Encoded]:
     """The prompts go through the engines' own formatting, so that training and rating see the same tokens."""
-    words = chat_format(base)
-    end = words.tokenizer.eos_token_id
-    return [
-        Encoded(words.prompt(each.messages, False), [*words.encode(each.reply), end]) for each in examples
-    ]
-
-
-def _in_image(base: Variant, options: EngineOptions) -> bool:
-    served_here = base.engine == "vllm" and not (options.servers or options.ray_address)
-    return served_here and choose_launcher(options.launcher) == "docker"
+    chat = chat_format(base)
+    end = chat.tokenizer.eos_token_id
+    return [Encoded(chat.prompt(each.messages, False), [*chat.encode(each.reply), end]) for each in examples]
 
 
 def _run_on_host(command: list[str]) -> None:
     with tempfile.TemporaryDirectory(prefix="repro-") as scratch:
-        job = LocalJob(Task(command, Path(scratch)))
+        job = LocalProcess(ProcessSpec(command, Path(scratch)))
         try:
             follow(job)
         finally:

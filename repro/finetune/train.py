@@ -10,10 +10,10 @@ from typing import Any
 
 from filelock import FileLock
 
-from repro.console import progress
+from repro.core.console import progress
+from repro.core.errors import ReproError
 from repro.engines.quantizer import import_bitsandbytes
-from repro.errors import ReproError
-from repro.finetune.job import ALL_LINEAR, ERROR_FILE, JOB_FILE, Job, epoch_folder, finished_epochs
+from repro.finetune.job import ALL_LINEAR, ERROR_FILE, JOB_FILE, TrainingJob, epoch_folder, finished_epochs
 
 UNSCORED = -100
 """The label that transformers leaves out of the loss."""
@@ -27,9 +27,9 @@ def train(folder: Path, weights: Path) -> None:
     from transformers import AutoTokenizer, PrinterCallback
     from trl import SFTTrainer
 
-    from repro.finetune.checkpoints import EpochKeeper
+    from repro.finetune.checkpoints import EpochSaver
 
-    job = Job.model_validate_json((folder / JOB_FILE).read_bytes())
+    job = TrainingJob.model_validate_json((folder / JOB_FILE).read_bytes())
     done, on_gpu = finished_epochs(folder), torch.cuda.is_available()
     tokenizer = AutoTokenizer.from_pretrained(weights)
     context = job.training.context or tokenizer.model_max_length
@@ -50,12 +50,12 @@ def train(folder: Path, weights: Path) -> None:
     trainer.remove_callback(PrinterCallback)
     steps = math.ceil(len(rows) / job.training.batch_size) * (job.training.epochs - done)
     with progress(f"Training {job.name}", steps) as meter:
-        trainer.add_callback(EpochKeeper(folder, job, meter))
+        trainer.add_callback(EpochSaver(folder, job, meter))
         trainer.train(resume_from_checkpoint=str(epoch_folder(folder, done)) if done else None)
     shutil.rmtree(settings.output_dir)
 
 
-def _adapted(job: Job, weights: Path, on_gpu: bool) -> Any:
+def _adapted(job: TrainingJob, weights: Path, on_gpu: bool) -> Any:
     import torch
     from peft import LoraConfig, get_peft_model
     from transformers import AutoModelForCausalLM, BitsAndBytesConfig, set_seed
@@ -98,7 +98,7 @@ def _adapted(job: Job, weights: Path, on_gpu: bool) -> Any:
     return adapted
 
 
-def _settings(job: Job, scratch: Path, on_gpu: bool) -> Any:
+def _settings(job: TrainingJob, scratch: Path, on_gpu: bool) -> Any:
     from trl import SFTConfig
 
     return SFTConfig(

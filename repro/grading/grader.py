@@ -2,18 +2,29 @@
 
 import threading
 from contextlib import ExitStack
-from typing import TYPE_CHECKING, Literal, Self
+from typing import TYPE_CHECKING, Literal, Protocol, Self
 
+from repro.core.records import Problem
 from repro.grading.choice import grade_choice
 from repro.grading.grade import Grade, Grading
 from repro.grading.maths import grade_math
 from repro.grading.reply import visible_answer
 from repro.grading.symbolic import Algebra
-from repro.problems.problem import Problem
 from repro.sandbox.pool import usable_cores
 
 if TYPE_CHECKING:
     from repro.grading.code.judge import CodeJudge
+
+
+class Graders(Protocol):
+    """One machine's graders, or a cluster's."""
+
+    @property
+    def jobs(self) -> int: ...
+
+    def prepare(self) -> str: ...
+
+    def grade(self, problem: Problem, response: str, grading: Grading = "default") -> Grade: ...
 
 
 class Grader:

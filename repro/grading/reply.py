@@ -32,7 +32,7 @@ _DOUBT = re.compile(
 )
 
 
-class Place(NamedTuple):
+class Span(NamedTuple):
     """Somewhere that a reply may give its answer."""
 
     start: int
@@ -48,14 +48,14 @@ def visible_answer(response: str) -> str:
     return visible.partition("<think>")[0]
 
 
-def boxes(text: str) -> list[Place]:
+def boxes(text: str) -> list[Span]:
     """The last boxes that are closed and hold something, in order. Of nested boxes, the inner one counts."""
     found = []
     for opening in list(_BOX.finditer(text))[-MAX_PLACES:]:
         end = opening.end() if opening[1] else _closing(text, opening.end())
         content = opening[1] or text[opening.end() : max(end - 1, 0)]
         if plain(content) and not _BOX.search(content):
-            found.append(Place(opening.start(), end, content))
+            found.append(Span(opening.start(), end, content))
     return found
 
 
@@ -69,7 +69,7 @@ def _closing(text: str, start: int) -> int:
     return 0
 
 
-def alternatives(text: str, found: list[Place], at: int) -> list[Place]:
+def alternatives(text: str, found: list[Span], at: int) -> list[Span]:
     """The box at `at` with those just before it that only an 'or' keeps apart, which make a hedge."""
     first = at
     while first:
@@ -80,7 +80,7 @@ def alternatives(text: str, found: list[Place], at: int) -> list[Place]:
     return found[first : at + 1]
 
 
-def statements(text: str, lead: re.Pattern[str], start: int = 0) -> list[Place]:
+def statements(text: str, lead: re.Pattern[str], start: int = 0) -> list[Span]:
     """The line after each of the last matches of `lead`, other than in a question or a supposition."""
     found = []
     for match in list(lead.finditer(text, start))[-MAX_PLACES:]:
@@ -90,7 +90,7 @@ def statements(text: str, lead: re.Pattern[str], start: int = 0) -> list[Place]:
             text, max(0, match.start() - 40), match.start()
         )
         if content and (match[0].endswith(":") or not doubted):
-            found.append(Place(match.start(), match.end(), content))
+            found.append(Span(match.start(), match.end(), content))
     return found
 
 

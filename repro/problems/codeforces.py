@@ -1,17 +1,17 @@
-"""Codeforces problems, with Easy2Hard-Bench's ratings."""
+"""Codeforces problems, with Easy2Hard-Bench's ratings. Only those that the judge can decide are drawn."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Mapping, Sequence
 from itertools import chain, islice
 from pathlib import Path
 
-from repro.files import cells
-from repro.files.table import Row, read_rows
-from repro.problems.eligibility import judgeable
-from repro.problems.problem import DATASETS, Case, Problem
-from repro.problems.rows import distinct, problem_shape
-from repro.problems.selection import deciles, round_robin
+from repro.core.datasets import PaperDataset
+from repro.core.records import Case, Problem
+from repro.core.tables import cells
+from repro.core.tables.reading import Row, read_rows
+from repro.grading.code.compare import comparison_for
+from repro.problems.rows import deciles, distinct, problem_shape, round_robin
 
-KEY = "e2h-codeforces"
 HUMANS = range(3)
 SHAPE = problem_shape(
     "an E2H-Codeforces file",
@@ -32,10 +32,25 @@ AUTHORS = """
 
 _strings = cells.listed(cells.text)
 
+_NEEDS_MORE = re.compile(
+    r"""\b(?:print|output|find)\s+(?:out\s+)?(?:any|an\s+arbitrary|either|whichever)\b
+        (?!\s+(?:letter|extra|leading|spaces)\b)
+      | \bif\s+there\s+(?:\w+\s+){1,2}(?:several|multiple|many|more\s+than\s+one)\b[^.]{0,120}\b(?:any|arbitrary)\b
+      | \bin\s+(?:any|(?:an\s+)?arbitrary)\s+order
+      | \bany\s+(?:one\s+)?(?:of\s+(?:them|those|these)|(?:\w+\s+)?(?:answer|solution)s?)\s+
+        (?:will|would|is|are|can|may)\s+(?:be\s+)?(?:do|accepted|allowed|printed|considered)
+      | \border\s+(?:\w+\s+){0,4}(?:does\s*n[o']t\s+matter|is\s+not\s+important)
+      | \b(?:do\s*n[o']t|not)\s+(?:have|need|required)\s+to\s+(?:minimi|maximi)
+      | \binteracti(?:ve|on|or)\b | \bf?flush\b
+      | \bвыв[ео]\w+\s+(?:\w+\s+)?люб | \bв\s+(?:любом|произвольном)\s+порядке | \bинтерактивн""",
+    re.IGNORECASE | re.VERBOSE,
+)
 
-def load(files: Mapping[str, Path]) -> list[Problem]:
+
+def load(dataset: PaperDataset, files: Mapping[str, Path]) -> list[Problem]:
     """The authors' problems, then a draw from those that need no checker of their own."""
-    found = [(row, _problem(row)) for row in read_rows(files["e2h_codeforces"], SHAPE)]
+    (path,) = files.values()
+    found = [(row, _problem(dataset.key, row)) for row in read_rows(path, SHAPE)]
     pool = {problem.id: problem for problem in distinct(found)}
     rows = {problem.id: row for row, problem in found}
 
@@ -45,7 +60,7 @@ def load(files: Mapping[str, Path]) -> list[Problem]:
 
     # Deciles are cut before the filter, so that the draw keeps the whole benchmark's spread of difficulty.
     drawn = round_robin(filter(eligible, decile) for decile in deciles(pool.values()))
-    return list(islice(chain((pool[id_] for id_ in AUTHORS if id_ in pool), drawn), DATASETS[KEY]))
+    return list(islice(chain((pool[id_] for id_ in AUTHORS if id_ in pool), drawn), dataset.size))
 
 
 def statement(
@@ -66,7 +81,7 @@ def statement(
     return "\n\n".join(sections)
 
 
-def _problem(row: Row) -> Problem:
+def _problem(key: str, row: Row) -> Problem:
     def part(column: str) -> str:
         return row.get(column, cells.text) or ""
 
@@ -74,7 +89,7 @@ def _problem(row: Row) -> Problem:
     if len(inputs) != len(answers):
         raise row.refusal(f"it has {len(inputs)} inputs and {len(answers)} answers. Give one for each test")
     return Problem(
-        dataset=KEY,
+        dataset=key,
         id=row.need("contest_id", cells.name) + row.need("problem_index", cells.name).upper(),
         kind="code",
         question=statement(
@@ -89,4 +104,18 @@ def _problem(row: Row) -> Problem:
         tests=tuple(map(Case, inputs, answers, strict=True)),
         rating=row.need("rating", cells.real),
         solutions=tuple(filter(None, (part(f"solution_{human}") for human in HUMANS))),
+    )
+
+
+def judgeable(problem: Problem, human_outputs: Sequence[Sequence[str]]) -> bool:
+    """Both signs are needed: three people can agree by chance, and a statement can be silent."""
+    if not problem.tests or not human_outputs or _NEEDS_MORE.search(problem.question):
+        return False
+    if any("input.txt" in solution for solution in problem.solutions):  # judged on files, not on stdin
+        return False
+    # The judge's own comparison, so that a problem is drawn only if the judge accepts what people got accepted.
+    fault = comparison_for(problem)
+    return all(
+        len(outputs) == len(problem.tests) and not any(map(fault, problem.tests, outputs, strict=True))
+        for outputs in human_outputs
     )

@@ -6,13 +6,12 @@ from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from repro.files import cells
-from repro.files.table import Row, read_rows
-from repro.problems.problem import Choice, Message, Problem
-from repro.problems.rows import problem_shape, prose
-from repro.problems.selection import in_proportion
+from repro.core.datasets import PaperDataset
+from repro.core.records import Choice, Message, Problem
+from repro.core.tables import cells
+from repro.core.tables.reading import Row, read_rows
+from repro.problems.rows import in_proportion, problem_shape, prose
 
-KEY = "coordination"
 SKILLS = ("ec", "tom", "jp")
 """Environment comprehension, theory of mind and joint planning."""
 SHAPE = problem_shape(
@@ -30,12 +29,13 @@ ERRATA = tomllib.loads(Path(__file__).with_name("errata.toml").read_text(encodin
 _OPTION = re.compile(r"^[ \t]*([A-Z])\.(.*)", re.MULTILINE)
 
 
-def load(files: Mapping[str, Path]) -> list[Problem]:
+def load(dataset: PaperDataset, files: Mapping[str, Path]) -> list[Problem]:
     """All questions, stratified by game and skill."""
+    (path,) = files.values()
     problems, strata = [], {}
-    for index, row in enumerate(read_rows(files["single_turn_trials"], SHAPE)):
+    for index, row in enumerate(read_rows(path, SHAPE)):
         for skill in SKILLS:
-            problems.append(problem := _problem(row, index, skill))
+            problems.append(problem := _problem(dataset.key, row, index, skill))
             strata[problem.id] = row.get("game", cells.name), skill
     return in_proportion(problems, lambda problem: strata[problem.id])
 
@@ -55,10 +55,10 @@ def listed_options(question: str) -> tuple[Choice, ...]:
     return tuple(Choice(label, text.strip()) for label, text in _OPTION.findall(listing))
 
 
-def _problem(row: Row, index: int, skill: str) -> Problem:
+def _problem(key: str, row: Row, index: int, skill: str) -> Problem:
     question = row.need(f"{skill}_question", prose)
     problem = Problem(
-        dataset=KEY,
+        dataset=key,
         id=f"{index}-{skill.upper()}",
         kind="choice",
         question=question,

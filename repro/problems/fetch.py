@@ -1,28 +1,61 @@
 """Downloads the pinned data sets into a data folder in the cache."""
 
 import hashlib
+import importlib
 import os
 import tempfile
 import urllib.request
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from fnmatch import fnmatch
 from functools import partial
 from http.client import HTTPException
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 import orjson
 
-from repro.console import say
-from repro.errors import ReproError
-from repro.files.replace import replacing
-from repro.files.table import read_rows
-from repro.problems.problem import DATASETS
-from repro.problems.rows import digest
-from repro.problems.sources import SOURCES, GitHubSource, HubSource
-from repro.resources import cache_dir
+from repro.core.console import say
+from repro.core.datasets import DATASETS
+from repro.core.errors import ReproError
+from repro.core.files import digest, replacing
+from repro.core.resources import cache_dir
+from repro.core.tables.reading import read_rows
 
 TIMEOUT_SECONDS = 60
+
+
+@dataclass(frozen=True)
+class HubSource:
+    dataset: str
+    file: str
+    repository: str
+    revision: str
+    config: str
+    splits: Sequence[str]
+
+
+@dataclass(frozen=True)
+class GitHubSource:
+    dataset: str
+    file: str
+    repository: str
+    revision: str
+    path: str
+    sha256: str
+
+
+SOURCES = tuple(
+    (HubSource if "splits" in fields else GitHubSource)(key, **fields)
+    for key, dataset in DATASETS.items()
+    for fields in dataset.files
+)
+
+
+def loader_of(key: str) -> ModuleType:
+    """The module with a data set's `load`, and the `SHAPE` of its files."""
+    return importlib.import_module(f"{__package__}.{DATASETS[key].loader}")
 
 
 def data_folder() -> Path:
@@ -78,7 +111,7 @@ def _from_github(source: GitHubSource) -> bytes:
 def _from_hub(source: HubSource) -> Iterator[bytes]:
     with tempfile.TemporaryDirectory(dir=data_folder(), prefix=".download-") as scratch:
         for path in _download(source, scratch):
-            for row in read_rows(path, source.shape):
+            for row in read_rows(path, loader_of(source.dataset).SHAPE):
                 yield orjson.dumps(row.cells, option=orjson.OPT_APPEND_NEWLINE)
 
 

@@ -1,25 +1,21 @@
-"""The paper's data sets, from the bundled mini set, a data folder or upstream."""
+"""Problems from the bundled mini set, a data folder, upstream or a user's file, whole or one by one."""
 
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal
 
-from repro.console import say
-from repro.errors import ReproError
-from repro.problems import aime, arc, codeforces, coordination
-from repro.problems.fetch import fetch
+from repro.core.console import say
+from repro.core.datasets import DATASETS
+from repro.core.errors import ReproError
+from repro.core.files import digest
+from repro.core.records import Dataset, Origin, Problem
+from repro.problems.fetch import SOURCES, fetch, loader_of, missing
 from repro.problems.mini import load_mini
-from repro.problems.problem import DATASETS, Dataset, Origin
-from repro.problems.rows import digest
-from repro.problems.sources import SOURCES
+from repro.problems.user import load_user_problems
 
-_LOADERS = {
-    "aime": aime.load,
-    "e2h-codeforces": codeforces.load,
-    "e2h-arc": arc.load,
-    "coordination": coordination.load,
-}
 _SUFFIXES = (".jsonl", ".csv", ".tsv", ".parquet", ".jsonl.gz", ".csv.gz")
+
+NAMED_SOURCES: dict[str, Literal["mini", "upstream"]] = {"mini": "mini", "upstream": "upstream"}
 
 
 def load_datasets(
@@ -45,7 +41,7 @@ def _from_folder(folder: Path, keys: Sequence[str], origin: Origin) -> list[Data
     datasets, absent = [], []
     for key in keys:
         if files := _files(present, key):
-            problems = tuple(_LOADERS[key](files))
+            problems = tuple(loader_of(key).load(DATASETS[key], files))
             datasets.append(Dataset(key, origin, problems, {p.name: digest(p) for p in files.values()}))
         else:
             absent += [source.file for source in SOURCES if source.dataset == key]
@@ -68,3 +64,43 @@ def _files(present: dict[str, Path], key: str) -> dict[str, Path]:
         if found:
             files[stem] = found[0]
     return files
+
+
+def load_problems(
+    data: str | None, file: Path | None, keys: Sequence[str] = tuple(DATASETS)
+) -> list[Dataset]:
+    """The user's own file if there is one, else the data sets from `mini`, `upstream` or a folder."""
+    if file:
+        return [load_user_problems(file)]
+    return load_datasets(NAMED_SOURCES.get(data) or Path(data), keys) if data else []
+
+
+class Lookup:
+    def __init__(self, folder: Path | None) -> None:
+        """Without a folder, the paper's problems are those that `repro data fetch` has downloaded."""
+        self._folder = folder
+        self._loaded: dict[tuple[str, bool], dict[str, Problem]] = {}
+
+    def find(self, dataset: str, problem_id: str) -> Problem:
+        """Letter case doesn't matter. Raises LookupError with the cause and the remedy."""
+        key, wanted = dataset.lower(), problem_id.casefold()
+        if key not in DATASETS:
+            raise LookupError(f"there is no data set '{dataset}'. Choose from: {', '.join(DATASETS)}")
+        mini = wanted.startswith("mini-")
+        if (key, mini) not in self._loaded:
+            (loaded,) = load_datasets(self._source(key, mini), [key])
+            self._loaded[key, mini] = {problem.id.casefold(): problem for problem in loaded.problems}
+        problems = self._loaded[key, mini]
+        if wanted not in problems:
+            example = "".join(f", such as {problem.id}" for problem in list(problems.values())[:1])
+            raise LookupError(f"{key} has no problem '{problem_id}'. Use one of its {len(problems)}{example}")
+        return problems[wanted]
+
+    def _source(self, key: str, mini: bool) -> Path | Literal["mini", "upstream"]:
+        if mini:
+            return "mini"
+        if self._folder:
+            return self._folder
+        if missing([key]):
+            raise LookupError(f"it needs the problems of {key}. Pass --data DIR, or run `repro data fetch`")
+        return "upstream"

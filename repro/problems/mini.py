@@ -5,9 +5,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from repro.core.files import digest
+from repro.core.records import Case, Dataset, Problem
 from repro.problems import codeforces, coordination
-from repro.problems.problem import Case, Dataset, Problem
-from repro.problems.rows import digest, options, with_options
+from repro.problems.rows import options, with_options
 
 FILE = Path(__file__).with_name("mini.toml")
 
@@ -24,14 +25,14 @@ def _problem(key: str, id_: str, entry: dict[str, Any]) -> Problem:
     problem = Problem(
         key, id_, "math", text, answers=answers, rating=entry.get("rating"), solutions=solutions
     )
-    if key == codeforces.KEY:
+    if "tests" in entry:
         tests = tuple(Case(f"{given}\n", f"{wanted}\n") for given, wanted in entry["tests"])
         given, wanted = entry["tests"][0]
         text = codeforces.statement(
             entry["name"], text, entry["input"], entry["output"], [given], [wanted], ""
         )
         return replace(problem, kind="code", question=text, tests=tests)
-    if key == coordination.KEY:
+    if "rules" in entry:
         turns = coordination.preamble(entry["rules"], entry["directive"])
         return replace(problem, kind="choice", preamble=turns, choices=coordination.listed_options(text))
     if "choices" in entry:

@@ -1,28 +1,27 @@
-"""What the loaders share in turning rows into problems."""
+"""What the loaders share: turning rows into problems, and seeded orders in which every prefix is stratified."""
 
 import hashlib
 import re
-from collections.abc import Iterable, Mapping, Sequence
-from pathlib import Path
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from itertools import zip_longest
 from string import ascii_uppercase
 from typing import Any
 
-from repro.files import cells
-from repro.files.shape import GIB, Shape
-from repro.files.table import Row
-from repro.problems.problem import Choice, Problem
+from repro.core.records import Choice, Problem
+from repro.core.tables import cells
+from repro.core.tables.reading import Row
+from repro.core.tables.shape import GIB, Shape
 
 MAX_PROBLEMS = 100_000
 MAX_CHOICES = 100
 
+SEED = "difficulty-perception-1"
+"""Not the run's seed: every run, whatever its seed, takes the same problems."""
+
 
 def problem_shape(name: str, required: Sequence[str], optional: Sequence[str] = ()) -> Shape:
     return Shape(name, tuple(required), tuple(optional), max_rows=MAX_PROBLEMS, max_bytes=2 * GIB)
-
-
-def digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def distinct(found: Iterable[tuple[Row, Problem]]) -> list[Problem]:
@@ -81,3 +80,28 @@ def right_labels(row: Row, column: str, choices: Sequence[Choice]) -> tuple[str,
         return tuple(known[label.casefold()] for label in given)
 
     return row.need(column, read)
+
+
+def shuffled(problems: Iterable[Problem]) -> list[Problem]:
+    """Ordered by a hash, so that neither the order of rows nor the Python release changes the draw."""
+    return sorted(problems, key=lambda problem: hashlib.sha256(f"{SEED}:{problem.id}".encode()).digest())
+
+
+def deciles(problems: Iterable[Problem]) -> list[list[Problem]]:
+    """Ten shuffled groups of equal size, from the lowest ratings to the highest."""
+    ranked = sorted(problems, key=lambda problem: (problem.rating, problem.id))
+    size = len(ranked)
+    return [shuffled(ranked[size * tenth // 10 : size * (tenth + 1) // 10]) for tenth in range(10)]
+
+
+def round_robin(groups: Iterable[Iterable[Problem]]) -> Iterator[Problem]:
+    return (problem for turn in zip_longest(*groups) for problem in turn if problem)
+
+
+def in_proportion(problems: Sequence[Problem], stratum: Callable[[Problem], Hashable]) -> list[Problem]:
+    """Every prefix holds each stratum in the share that it has of the whole."""
+    strata = defaultdict(list)
+    for problem in shuffled(problems):
+        strata[stratum(problem)].append(problem)
+    places = {p.id: (at + 0.5) / len(group) for group in strata.values() for at, p in enumerate(group)}
+    return sorted((problem for group in strata.values() for problem in group), key=lambda p: places[p.id])

@@ -4,10 +4,12 @@ import re
 from pathlib import Path
 from typing import Any, get_args
 
-from repro.files import cells
-from repro.files.table import Row, read_rows
-from repro.problems.problem import DATASETS, Case, Dataset, Kind, Problem
-from repro.problems.rows import digest, distinct, options, problem_shape, prose, right_labels, with_options
+from repro.core.datasets import DATASETS
+from repro.core.files import digest
+from repro.core.records import Case, Dataset, Kind, Problem
+from repro.core.tables import cells
+from repro.core.tables.reading import Row, read_rows
+from repro.problems.rows import distinct, options, problem_shape, prose, right_labels, with_options
 
 FIELDS = ("kind", "question", "answer", "choices", "tests")
 SHAPE = problem_shape("a problem file", ["id", "kind", "question"], ["answer", "choices", "tests", "rating"])

@@ -1,1 +1,1 @@
-"""The experiment as pure functions over data: prompts, models, profiles, targets and the vote."""
+"""The experiment as pure functions over data: prompts, models, providers, profiles, targets and the vote."""

@@ -1,22 +1,55 @@
-"""From a model's name in a profile to its variants, one for each effort."""
+"""The models that the kit knows, one file each in `paper_targets/models/`, and their variants under a profile."""
 
 import os
+from dataclasses import dataclass
+from datetime import date
 from functools import cache
 from pathlib import Path
-from typing import Literal
+from typing import NamedTuple
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, field_validator
 
-from repro.errors import ReproError
+from repro.core.datasets import DATASETS
+from repro.core.errors import ReproError
+from repro.core.resources import ROOT
+from repro.core.settings import read_settings
 from repro.protocol.profile import PAPER_BUDGETS, PAPER_MAX_TOKENS, Profile
-from repro.protocol.settings import read_settings
+from repro.protocol.providers import PROVIDERS
 from repro.protocol.tuning import ALTERED, explainer_name
-from repro.protocol.variant import EFFORTS, PAPER_MODELS, Variant
-from repro.resources import ROOT
+from repro.protocol.variant import EFFORTS, Variant
+
+BYTES_PER_NUMBER = 2
 
 THINKING_SAMPLING = (0.6, 0.95, 20)
 PLAIN_SAMPLING = (0.7, 0.8, 20)
 """Temperature, top-p and top-k, from the paper's Appendix A."""
+
+
+class Shutdown(NamedTuple):
+    """What a provider has announced for its own service."""
+
+    on: date
+    successor: str
+    """The key of another model."""
+
+
+@dataclass(frozen=True)
+class Weights:
+    size: int
+    """Bytes, once loaded as 16-bit numbers."""
+    layers: int
+    """Those that keep keys and values."""
+    heads: int
+    kv_heads: int
+    head_size: int
+    context: int
+    """Most tokens that the model is made for."""
+    gated: bool = False
+    """The hub is known to ask for a token."""
+
+    @property
+    def cache_bytes_per_token(self) -> int:
+        return 2 * self.layers * self.kv_heads * self.head_size * BYTES_PER_NUMBER
 
 
 class Model(BaseModel):
@@ -26,19 +59,54 @@ class Model(BaseModel):
 
     key: str
     name: str
-    provider: Literal["open", "openai", "gemini", "chat"] = "open"
+    provider: str = "open"
+    """A key of `PROVIDERS`, `open` for open weights, or `chat` for an endpoint that speaks Chat Completions."""
     source: str
     source_without_thinking: str | None = None
     """Other weights for effort `none`, where the model can't stop thinking."""
     revision: str | None = None
     reasoning_efforts: dict[str, str] | None = None
     """For a model that takes named efforts and no sampling settings: its name for each of ours."""
+    paper_order: int | None = None
+    """Its place among the paper's six models."""
+    finetuning_order: int | None = None
+    """Its place among the three that Appendix C trains."""
+    lengths_like: str | None = None
+    """The model whose recorded solutions a plan takes in place of its own."""
+    shutdown: Shutdown | None = None
+    weights: Weights | None = None
+    """The shape of `source`, so that fit and disk are known before any download."""
+
+    @field_validator("provider")
+    @classmethod
+    def _known(cls, provider: str) -> str:
+        if provider not in (known := ("open", *PROVIDERS, "chat")):
+            raise ValueError(f"choose from {', '.join(known)}")
+        return provider
 
 
 @cache
 def known_models() -> dict[str, Model]:
     files = sorted((ROOT / "paper_targets" / "models").glob("*.toml"))
     return {file.stem: read_settings(file, Model, key=file.stem) for file in files}
+
+
+@cache
+def known_weights() -> dict[str, Weights]:
+    """By source. Any other model's shape is read from its own files."""
+    return {model.source: model.weights for model in known_models().values() if model.weights}
+
+
+def _in_order(field: str) -> tuple[str, ...]:
+    places = {key: place for key, model in known_models().items() if (place := getattr(model, field))}
+    return tuple(sorted(places, key=places.__getitem__))
+
+
+PAPER_MODELS = _in_order("paper_order")
+"""A run uses one of these keys only for the paper's own model under the paper's settings."""
+OPEN_MODELS = tuple(key for key in PAPER_MODELS if known_models()[key].provider == "open")
+PAPER_BASES = _in_order("finetuning_order")
+"""The weights that three of the paper's open models use at effort `none`."""
 
 
 def effort_names(budgets: tuple[int, ...]) -> dict[str, int]:
@@ -67,7 +135,7 @@ def model_variants(name: str, profile: Profile) -> list[Variant]:
     stands_for = None
     if substitute := _for_model(profile.substitutes, name):
         unlisted = substitute.lower() not in known_models() and ":" not in substitute
-        prefix = f"{model.provider}:" if unlisted and model.provider in ("openai", "gemini") else ""
+        prefix = f"{model.provider}:" if unlisted and model.provider in PROVIDERS else ""
         stands_for, model = model.key, _find(prefix + substitute, endpoint)
     if model.provider == "open" and (endpoint or profile.rehearsal):
         remedy = (
@@ -114,12 +182,10 @@ def _for_model(settings: dict[str, str], name: str) -> str | None:
 def _find(name: str, endpoint: str | None) -> Model:
     if name.lower() in known_models():
         return known_models()[name.lower()]
-    provider, _, source = name.partition(":")
-    if provider.lower() == "openai" and source:
-        efforts = {effort: effort for effort in (*EFFORTS, "high")}
-        return Model(key=name, name=name, provider="openai", source=source, reasoning_efforts=efforts)
-    if provider.lower() == "gemini" and source:
-        return Model(key=name, name=name, provider="gemini", source=source)
+    prefix, _, source = name.partition(":")
+    if source and (provider := PROVIDERS.get(prefix.lower())):
+        efforts = None if provider.takes_budgets else {effort: effort for effort in (*EFFORTS, "high")}
+        return Model(key=name, name=name, provider=provider.key, source=source, reasoning_efforts=efforts)
     if not endpoint and Path(name).is_dir():  # one folder is one model, however it is spelled
         name = os.path.normpath(name)
         name = f"./{name}" if name.lower() in known_models() else name
@@ -136,3 +202,9 @@ def _key(model: Model, profile: Profile) -> str:
     if model.key in PAPER_MODELS and not (as_in_paper and profile.max_tokens == PAPER_MAX_TOKENS):
         return model.key + ALTERED
     return model.key
+
+
+def label(key: str) -> str:
+    """The name of a model or a data set."""
+    found = known_models().get(key) or DATASETS.get(key)
+    return found.name if found else key

@@ -5,10 +5,10 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator
 
-from repro.errors import ReproError
-from repro.problems.problem import DATASETS
-from repro.protocol.settings import checked, read_settings
-from repro.resources import ROOT
+from repro.core.datasets import DATASETS
+from repro.core.errors import ReproError
+from repro.core.resources import ROOT
+from repro.core.settings import checked, read_settings
 
 FOLDER = ROOT / "paper_targets" / "profiles"
 PAPER_BUDGETS = (0, 1024, 8192)
@@ -67,6 +67,10 @@ class Profile(BaseModel):
         if unknown := set(keys) - set(DATASETS):
             raise ValueError(f"there is no data set '{min(unknown)}'; choose from {', '.join(DATASETS)}")
         return tuple(key for key in DATASETS if key in keys)
+
+    @property
+    def default_folder(self) -> Path:
+        return Path("runs") / self.name
 
     @property
     def paper_protocol(self) -> bool:

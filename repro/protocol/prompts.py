@@ -5,10 +5,10 @@ from functools import cache
 
 from pydantic import BaseModel
 
-from repro.problems.problem import Message, Problem
-from repro.protocol.settings import read_settings
+from repro.core.records import Message, Problem
+from repro.core.resources import ROOT
+from repro.core.settings import read_settings
 from repro.protocol.targets import SOLVE, Ask
-from repro.resources import ROOT
 
 
 class Rating(BaseModel):

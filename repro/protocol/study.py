@@ -6,13 +6,13 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from repro.errors import ReproError
-from repro.problems.problem import Dataset, Problem
-from repro.protocol.models import variants_of
+from repro.core.errors import ReproError
+from repro.core.records import Dataset, Problem
+from repro.protocol.models import PAPER_MODELS, variants_of
 from repro.protocol.profile import Profile
 from repro.protocol.targets import Ask, Target
 from repro.protocol.tuning import is_tuned, tuning_subset
-from repro.protocol.variant import PAPER_MODELS, Variant
+from repro.protocol.variant import Variant
 
 type Work = dict[Variant, dict[str, frozenset[Ask]]]
 """For each variant, what it is asked about the problems of each data set."""

@@ -5,13 +5,15 @@ from typing import Literal, NamedTuple
 
 from pydantic import BaseModel, ConfigDict
 
-from repro.errors import ReproError
-from repro.protocol.settings import read_settings
-from repro.resources import ROOT
+from repro.core.errors import ReproError
+from repro.core.resources import ROOT
+from repro.core.settings import read_settings
 
 Probe = Literal["solve", "difficulty", "confidence", "difficulty_after"]
 Scale = Literal["", "word", "numeric"]
 LEVELS = (1, 2, 3, 4, 5)
+PROBE_LABELS = {"difficulty": "Perceived difficulty", "confidence": "Verbalized confidence"}
+DIFFICULTY_LABELS = ("very easy", "easy", "moderate", "hard", "very hard")
 
 
 class Ask(NamedTuple):

@@ -1,17 +1,16 @@
 """Appendix C in the protocol: the keys of fine-tuned models, and the problems that they meet."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Mapping
 
-PAPER_BASES = ("qwen3-8b", "qwen3-14b", "llama-3.1-8b")
-"""The weights that three of the paper's open models use at effort `none`."""
-PAPER_DATASETS = ("aime", "e2h-codeforces", "coordination")
+from repro.core.datasets import DATASETS, TRAINING_PARTS
+
 PAPER_EPOCHS = 3
 PAPER_PROBLEMS = 186
 PAPER_EXPLAINER = "gpt-4.1"
 MOST_RANK = 32
 """The paper's rank. vLLM is started for adapters of up to this."""
-CODEFORCES_PROBLEMS = 60
 ALTERED = "-altered"
 """Follows the key of one of the paper's models that was run or trained otherwise than in the paper."""
 
@@ -44,11 +43,13 @@ def tuning_subset(problems: Iterable[tuple[str, str]]) -> set[tuple[str, str]]:
     C.2 names all of AIME, 60 Codeforces problems and CoordinationQA's theory-of-mind questions: 186 in all.
     Problems from outside the paper's data sets all take part.
     """
-    pairs = list(problems)
-    codeforces = [pair for pair in pairs if pair[0] == "e2h-codeforces"]
-    return set(codeforces[:CODEFORCES_PROBLEMS]) | {
-        (dataset, id_)
-        for dataset, id_ in pairs
-        if dataset not in ("e2h-codeforces", "e2h-arc")
-        and (dataset != "coordination" or id_.upper().endswith("-TOM"))
-    }
+    subset = set()
+    taken: Counter[str] = Counter()
+    for dataset, id_ in problems:
+        part = TRAINING_PARTS.get(dataset)
+        if dataset not in DATASETS or (
+            part and id_.upper().endswith(part.id_suffix) and taken[dataset] != part.most
+        ):
+            subset.add((dataset, id_))
+            taken[dataset] += 1
+    return subset

@@ -1,23 +1,22 @@
-"""One model at one effort, with every setting that shapes its samples."""
+"""One model at one effort, and the hashes that identify its samples.
 
+Stored runs depend on those hashes, so they never change.
+"""
+
+import dataclasses
+import hashlib
+import json
 from dataclasses import dataclass
-from typing import Literal
+from pathlib import Path
+from typing import Any
 
-type EngineKind = Literal["embedded", "vllm", "openai", "gemini", "chat"]
-"""`chat` is any endpoint that speaks OpenAI's Chat Completions."""
+from repro.core.records import Message, Problem
+from repro.protocol.prompts import labels_for, wording
+from repro.protocol.providers import PROVIDERS, Provider
+from repro.protocol.targets import Ask
 
 OPEN_ENGINES = ("embedded", "vllm")
 EFFORTS = ("none", "low", "medium")
-PAPER_MODELS = (
-    "deepseek-qwen3-8b",
-    "deepseek-llama-8b",
-    "qwen3-14b",
-    "qwen3-32b",
-    "gpt-5-mini",
-    "gemini-2.5-flash",
-)
-"""A run uses one of these keys only for the paper's own model under the paper's settings."""
-OPEN_MODELS = PAPER_MODELS[:4]
 
 
 @dataclass(frozen=True)
@@ -32,7 +31,8 @@ class Variant:
     model: str
     """The key under which samples are stored and reported."""
     effort: str
-    engine: EngineKind
+    engine: str
+    """One of `OPEN_ENGINES`, a provider's key, or `chat` for any endpoint that speaks Chat Completions."""
     source: str
     """A Hugging Face repository, a local folder, or an API's name for the model."""
     budget: int
@@ -53,3 +53,44 @@ class Variant:
     """The paper's model that this one substitutes for."""
     rehearsal: bool = False
     """Replies come from the loopback stand-in for an API, and never count as a reproduction."""
+
+    @property
+    def open_weights(self) -> bool:
+        return self.engine in OPEN_ENGINES
+
+    @property
+    def provider(self) -> Provider | None:
+        return PROVIDERS.get(self.engine)
+
+
+def hub_revision(variant: Variant) -> str | None:
+    """What to pass as `revision` when loading. A folder has none."""
+    return None if Path(variant.source).is_dir() else variant.revision
+
+
+def variant_fingerprint(variant: Variant, seed: int) -> str:
+    """Unset fields are left out, so that a new optional setting leaves old samples valid."""
+    fields = dataclasses.asdict(variant) | {"seed": seed, "stands_for": None}
+    if variant.adapter:
+        fields["adapter"] = variant.adapter.digest
+    if variant.budget and variant.open_weights:
+        fields["cut"] = wording().cut
+    return _digest({name: value for name, value in fields.items() if value is not None})
+
+
+def prompt_fingerprint(problem: Problem, ask: Ask, messages: tuple[Message, ...], solves: int) -> str:
+    """`solves` decides which answer an after-solving rating is shown."""
+    shown = solves if ask.probe == "difficulty_after" else None
+    return _digest([problem.dataset, problem.id, ask, messages, labels_for(ask), shown])
+
+
+def sample_key(variant: str, prompt: str, trial: int) -> str:
+    return hashlib.sha256(f"{variant}/{prompt}/{trial}".encode()).hexdigest()[:32]
+
+
+def seed_of(key: str) -> int:
+    return int(key[:8], 16) >> 1
+
+
+def _digest(value: Any) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:32]

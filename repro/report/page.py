@@ -9,22 +9,21 @@ from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from repro.analysis.labels import label
+from repro.protocol.models import label
 from repro.protocol.prompts import wording
-from repro.report import words
-from repro.report.accounts import Accounts
-from repro.report.differences import differences
-from repro.report.exports import QUOTES, quote_sheet
-from repro.report.formats import flush_right
+from repro.report import text_tables
+from repro.report.description import differences
+from repro.report.exports import QUOTES, flush_right, quotes_table
 from repro.report.record import Report
-from repro.report.sheets import CLAIM_DIGITS, measured, prominent, table_notes
-from repro.report.summary import STANDINGS, absences, explanation, headline, standing
+from repro.report.summary import SECTIONS, absences, explanation, headline, section_of
+from repro.report.text_tables import CLAIM_DIGITS, measured, prominent, table_notes
 from repro.report.transcripts import Examples
+from repro.report.usage import UsageTables
 
 TEMPLATES = Path(__file__).with_name("templates")
 
 
-def render_page(report: Report, examples: Examples, accounts: Accounts, files: Mapping[str, bytes]) -> str:
+def render_page(report: Report, examples: Examples, usage: UsageTables, files: Mapping[str, bytes]) -> str:
     """`files` are the report's other files. The figures among them are embedded."""
     environment = Environment(
         loader=FileSystemLoader(TEMPLATES),
@@ -39,21 +38,26 @@ def render_page(report: Report, examples: Examples, accounts: Accounts, files: M
         measured,
         prominent,
         table_notes,
-        quote_sheet,
+        quotes_table,
         explanation,
         absences,
         math.isnan,
     )
     environment.globals |= {helper.__name__: helper for helper in helpers}
-    environment.globals |= {"words": words, "report": report, "examples": examples, "wording": wording()}
+    environment.globals |= {
+        "format": text_tables,
+        "report": report,
+        "examples": examples,
+        "wording": wording(),
+    }
     environment.filters["base64"] = _base64
     style, script = ((TEMPLATES / name).read_text(encoding="utf-8") for name in ("page.css", "page.js"))
     return environment.get_template("page.html").render(
         headline=headline(report),
-        standings={key: [r for r in report.results if standing(r) == key] for key in STANDINGS},
-        titles=STANDINGS,
-        differences=[*accounts.gaps, *differences(report.facts)],
-        accounts=accounts,
+        sections={key: [r for r in report.results if section_of(r) == key] for key in SECTIONS},
+        titles=SECTIONS,
+        differences=[*usage.gaps, *differences(report.description)],
+        usage=usage,
         files=files,
         quotes=QUOTES,
         claim_digits=CLAIM_DIGITS,

@@ -5,13 +5,12 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from repro.analysis.analyse import analyse
-from repro.analysis.evidence import Evidence
 from repro.analysis.results import Claim, Outcome, TargetResult, overall_outcome
+from repro.core.run_data import RunData
 from repro.protocol.targets import Target, all_targets
-from repro.report.differences import marks
-from repro.report.facts import Facts, gather_facts
-from repro.run.evidence import load_evidence
-from repro.run.store import Store, read_run
+from repro.report.description import RunDescription, describe_run, marks
+from repro.store.database import Store, read_run
+from repro.store.loading import load_run_data
 
 REPORT_FOLDER = "report"
 
@@ -19,7 +18,7 @@ REPORT_FOLDER = "report"
 @dataclass(frozen=True)
 class Report:
     run: Path
-    facts: Facts
+    description: RunDescription
     results: tuple[TargetResult, ...]
     """The targets asked for now, and those that the run was asked for before."""
     asked: frozenset[str]
@@ -40,7 +39,7 @@ class Report:
     def whole(self) -> Report:
         """The same with all its targets selected, as the page shows it."""
         names = frozenset(result.target.name for result in self.results)
-        return replace(self, asked=names if self.facts.setup.targets else frozenset())
+        return replace(self, asked=names if self.description.setup.targets else frozenset())
 
     @property
     def outcome(self) -> Outcome:
@@ -55,16 +54,16 @@ class Report:
         return list({claim.name: claim for result in self.selected for claim in result.claims}.values())
 
 
-def assess(store: Store, evidence: Evidence, targets: Sequence[Target] | None) -> Report:
+def assess(store: Store, run_data: RunData, targets: Sequence[Target] | None) -> Report:
     """With no `targets`, those that the run was made for; for an imported table, all."""
-    facts = gather_facts(store, evidence)
-    earlier = set(facts.setup.targets) & set(all_targets())
+    description = describe_run(store, run_data)
+    earlier = set(description.setup.targets) & set(all_targets())
     asked = frozenset(target.name for target in targets) if targets else frozenset(earlier)
     shown = [target for name, target in all_targets().items() if name in asked | earlier or not earlier]
-    return Report(store.folder, facts, tuple(analyse(evidence, shown)), asked, marks(facts))
+    return Report(store.folder, description, tuple(analyse(run_data, shown)), asked, marks(description))
 
 
 def judge_run(folder: Path, targets: Sequence[Target] | None = None) -> Report:
     """The results and the outcome, with nothing drawn or written."""
     with read_run(folder) as store:
-        return assess(store, load_evidence(store), targets)
+        return assess(store, load_run_data(store), targets)

@@ -11,20 +11,20 @@ from importlib import metadata
 from pathlib import Path
 
 from repro.analysis.results import VALUE_COLUMNS
-from repro.errors import ReproError
-from repro.files.replace import replacing
+from repro.core.errors import ReproError
+from repro.core.files import digest, replacing
 from repro.report.build import build_report
 from repro.report.exports import result_files
 from repro.report.record import Report, judge_run
-from repro.run import bundle
-from repro.run.store import FILE_NAME
+from repro.store import bundle
+from repro.store.database import FILE_NAME
 
 _COMPARED = {"values.csv": (2, len(VALUE_COLUMNS)), "claims.csv": (1, 5)}
 """How many of a file's first columns name a row, and how many have to agree. The rest are words."""
 
 
 @dataclass(frozen=True)
-class Receipt:
+class BundleCheck:
     report: Report
     compared: int
     """How many values and claims there are, on either side."""
@@ -43,17 +43,17 @@ def make_bundle(folder: Path, archive: Path) -> str:
         for name, text in result_files(judge_run(copy)).items():
             (copy / name).write_bytes(text.encode())
         bundle.pack(copy, _versions(), draft)
-    return bundle.checksum(archive)
+    return digest(archive)
 
 
-def open_bundle(archive: Path, folder: Path, sha256: str | None = None) -> Receipt:
+def open_bundle(archive: Path, folder: Path, sha256: str | None = None) -> BundleCheck:
     """Make `folder` a run with a report. A bundle that fails a check leaves nothing in it."""
     if not archive.is_file():
         raise ReproError(f"There is no file {archive}. Name a bundle made by `repro bundle`.")
     with _workspace(folder) as staged:
         if list(folder.iterdir()) != [staged]:
             raise ReproError(f"{folder} is not empty. Name a new folder with --run.")
-        if sha256 is not None and (found := bundle.checksum(archive)) != sha256.strip().lower():
+        if sha256 is not None and (found := digest(archive)) != sha256.strip().lower():
             raise ReproError(
                 f"{archive} has the SHA-256 {found}, not the one given. Ask its sender for a new copy."
             )
@@ -63,7 +63,7 @@ def open_bundle(archive: Path, folder: Path, sha256: str | None = None) -> Recei
     report = build_report(folder)
     found_here, ours = _rows(result_files(report)), _versions()
     keys = list(sent | found_here)
-    return Receipt(
+    return BundleCheck(
         report,
         len(keys),
         tuple(

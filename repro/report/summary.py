@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 from repro.analysis.results import TargetResult
 from repro.report.record import Report
-from repro.report.words import counted, listed, qualifiers
+from repro.report.text_tables import counted, listed, qualifiers
 
-STANDINGS = {
+SECTIONS = {
     "reproduced": "Reproduced",
     "mismatch": "Not reproduced",
     "undecided": "Could not be decided",
@@ -27,9 +27,9 @@ class Headline:
 
 
 def headline(report: Report) -> Headline:
-    facts, selected = report.facts, report.selected
-    if facts.setup.demonstration or facts.rehearsal:
-        kind = "rehearsal" if facts.rehearsal else "smoke run"
+    description, selected = report.description, report.selected
+    if description.setup.demonstration or description.rehearsal:
+        kind = "rehearsal" if description.rehearsal else "smoke run"
         goal = f"make reproduce-{selected[0].target.name if len(selected) == 1 else 'all'}"
         return Headline(
             f"This {kind} shows the pipeline, not the paper",
@@ -39,7 +39,7 @@ def headline(report: Report) -> Headline:
                 (f"{goal} PROFILE=open", "the four open models, in full"),
             ),
         )
-    titles = {key: [r.target.title for r in selected if standing(r) == key] for key in STANDINGS}
+    titles = {key: [r.target.title for r in selected if section_of(r) == key] for key in SECTIONS}
     if report.outcome == "mismatch":
         return Headline(
             "Not reproduced", f"This run disagrees with the paper on {listed(titles['mismatch'])}."
@@ -62,8 +62,8 @@ def headline(report: Report) -> Headline:
     )
 
 
-def standing(result: TargetResult) -> str:
-    """A key of `STANDINGS`."""
+def section_of(result: TargetResult) -> str:
+    """A key of `SECTIONS`."""
     return "absent" if result.reason else result.outcome or "shown"
 
 

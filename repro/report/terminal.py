@@ -8,13 +8,11 @@ from rich.console import Console
 from rich.table import Table as Frame
 from rich.text import Text
 
-from repro.report.differences import differences
-from repro.report.exports import quote_sheet
-from repro.report.formats import flush_right, mark_line
+from repro.report.description import differences
+from repro.report.exports import flush_right, mark_line, quotes_table
 from repro.report.record import Report
-from repro.report.sheets import Sheet, claim_sheet, prominent, table_sheet
-from repro.report.summary import STANDINGS, absences, explanation, headline, standing
-from repro.report.words import one_line
+from repro.report.summary import SECTIONS, absences, explanation, headline, section_of
+from repro.report.text_tables import TextTable, claims_table, one_line, prominent, text_table
 
 LOG_WIDTH = 150
 _STYLES = {
@@ -28,13 +26,15 @@ def print_report(report: Report) -> None:
     """The selected targets' tables and claims, how the run differs from the paper, and the outcome."""
     console = _console()
     for result in report.selected:
-        for sheet in filter(None, [*map(table_sheet, filter(prominent, result.tables)), quote_sheet(result)]):
-            _print_sheet(console, sheet, mark_line(report.marks))
+        for layout in filter(
+            None, [*map(text_table, filter(prominent, result.tables)), quotes_table(result)]
+        ):
+            _print_table(console, layout, mark_line(report.marks))
         _lines(console, result.notes, "dim")
     if report.claims:
-        _print_sheet(console, claim_sheet(report.claims), [])
+        _print_table(console, claims_table(report.claims), [])
     _lines(console, ["", "How this run differs from the paper"], "bold")
-    _lines(console, (f"- {sentence}" for sentence in [*report.gaps, *differences(report.facts)]))
+    _lines(console, (f"- {sentence}" for sentence in [*report.gaps, *differences(report.description)]))
     print_outcome(report)
     console.print(f"\nThe full report: {report.folder / 'index.html'}", soft_wrap=True)
     figures = [report.folder / "figures" / f"{result.target.name}.pdf" for result in report.selected]
@@ -44,8 +44,8 @@ def print_report(report: Report) -> None:
 
 def print_outcome(report: Report) -> None:
     console = _console()
-    for key, title in STANDINGS.items():
-        if results := [result for result in report.selected if standing(result) == key]:
+    for key, title in SECTIONS.items():
+        if results := [result for result in report.selected if section_of(result) == key]:
             _lines(console, ["", title], "bold")
             lines = [f"- {r.target.title}: {explanation(r)}" for r in results if not r.reason]
             lines += [f"- {', '.join(titles)}: {reason}" for reason, titles in absences(results).items()]
@@ -70,18 +70,18 @@ def _lines(console: Console, lines: Iterable[str], style: str = "") -> None:
         console.print(one_line(line), style=style, soft_wrap=not console.is_terminal)
 
 
-def _print_sheet(console: Console, sheet: Sheet, marks: Sequence[str]) -> None:
-    _lines(console, ["", sheet.title], "bold")
-    right = flush_right(sheet)
-    for columns in _column_groups(sheet, console.width):
+def _print_table(console: Console, layout: TextTable, marks: Sequence[str]) -> None:
+    _lines(console, ["", layout.title], "bold")
+    right = flush_right(layout)
+    for columns in _column_groups(layout, console.width):
         frame = Frame(
             box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 0, 0, int(console.width > 90))
         )
         for at in columns:
             frame.add_column(
-                Text(one_line(sheet.header[at])), justify="right" if right[at] else "left", overflow="fold"
+                Text(one_line(layout.header[at])), justify="right" if right[at] else "left", overflow="fold"
             )
-        for row in sheet.rows:
+        for row in layout.rows:
             if len(row) == 1:
                 frame.add_row(Text(one_line(row[0]), "italic"))
             else:
@@ -89,17 +89,17 @@ def _print_sheet(console: Console, sheet: Sheet, marks: Sequence[str]) -> None:
                     *(Text(one_line(row[at]), _STYLES.get(row[at].rstrip("*"), "")) for at in columns)
                 )
         console.print(frame)
-    _lines(console, [*sheet.notes, *marks], "dim")
+    _lines(console, [*layout.notes, *marks], "dim")
 
 
-def _column_groups(sheet: Sheet, room: int) -> list[list[int]]:
+def _column_groups(layout: TextTable, room: int) -> list[list[int]]:
     """A grid too wide for the terminal goes on below, so that no number is folded or cut short."""
-    rows = [sheet.header, *(row for row in sheet.rows if len(row) > 1)]
+    rows = [layout.header, *(row for row in layout.rows if len(row) > 1)]
     widths = [max(map(cell_len, column)) + 2 for column in zip(*rows, strict=True)]
     groups = [[0]]
     for at in range(1, len(widths)):
         full = sum(widths[column] for column in groups[-1]) + widths[at] - 2 > room
-        if full and sheet.labels == 1 and len(groups[-1]) > 1:
+        if full and layout.labels == 1 and len(groups[-1]) > 1:
             groups.append([0])
         groups[-1].append(at)
     return groups

@@ -8,7 +8,7 @@ from typing import Any
 
 from repro.analysis.results import TargetResult
 from repro.report.exports import QUOTES
-from repro.run.store import Store
+from repro.store.database import Store
 
 MOST_TRANSCRIPTS = 800
 PAGE_CHARACTERS = 2_400_000

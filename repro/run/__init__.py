@@ -1,1 +1,1 @@
-"""The store and the scheduler."""
+"""Drives a study: what to draw next, drawing it, and grading beside it."""

@@ -5,16 +5,17 @@ from collections.abc import Awaitable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from repro.console import Meter
-from repro.engines.base import Engine, Reply, Request, SampleError
-from repro.errors import ReproError
-from repro.run.recorder import Failure, Place, Recorder, Sample
+from repro.core.console import Meter
+from repro.core.errors import ReproError
+from repro.core.records import Reply
+from repro.engines.base import Engine, Request, SampleError
+from repro.store.recorder import Failure, Place, Recorder, Sample
 
 ATTEMPTS = 3
 FAILURES_IN_A_ROW = 200
 
 
-class Job(NamedTuple):
+class PlacedRequest(NamedTuple):
     place: Place
     request: Request
 
@@ -25,7 +26,7 @@ class Drawn(NamedTuple):
 
 
 @dataclass
-class Tally:
+class RunProgress:
     """What all of a run's engines share."""
 
     recorder: Recorder
@@ -44,8 +45,8 @@ class Tally:
 
 
 class Dispatcher:
-    def __init__(self, engine: Engine, tally: Tally) -> None:
-        self.engine, self.tally = engine, tally
+    def __init__(self, engine: Engine, progress: RunProgress) -> None:
+        self.engine, self.progress = engine, progress
         self._gate = asyncio.Semaphore(engine.concurrency)
         self._failed_in_a_row = 0
 
@@ -55,49 +56,49 @@ class Dispatcher:
         await self._gate.acquire()
         self._gate.release()
 
-    async def draw(self, jobs: Sequence[Job]) -> list[Drawn | None]:
+    async def draw(self, nested: Sequence[PlacedRequest]) -> list[Drawn | None]:
         """One sample, or several that differ only in budget. None stands for one that is missing."""
         async with self._gate:
-            if self.tally.stop:
-                return [None] * len(jobs)
-            if len(jobs) == 1:
-                return [await self._settle(jobs[0], self.engine.draw(jobs[0].request))]
-            attempts = self.engine.draw_nested([job.request for job in jobs])
-            return await asyncio.gather(*map(self._settle, jobs, attempts, strict=True))
+            if self.progress.stop:
+                return [None] * len(nested)
+            if len(nested) == 1:
+                return [await self._settle(nested[0], self.engine.draw(nested[0].request))]
+            attempts = self.engine.draw_nested([placed.request for placed in nested])
+            return await asyncio.gather(*map(self._settle, nested, attempts, strict=True))
 
-    async def _settle(self, job: Job, attempt: Awaitable[Reply]) -> Drawn | None:
-        tally = self.tally
+    async def _settle(self, placed: PlacedRequest, attempt: Awaitable[Reply]) -> Drawn | None:
+        progress = self.progress
         for attempts_left in reversed(range(ATTEMPTS)):
             try:
                 reply = await attempt
-                rating = _rating(job.request, reply)
+                rating = _rating(placed.request, reply)
             except ReproError as error:
-                tally.halt(error)
+                progress.halt(error)
                 break
             except SampleError as error:
-                if not (error.retry and attempts_left) or tally.stop:
-                    self._give_up(job, error)
+                if not (error.retry and attempts_left) or progress.stop:
+                    self._give_up(placed, error)
                     break
-                attempt = self.engine.draw(job.request)
+                attempt = self.engine.draw(placed.request)
             else:
-                tally.recorder.add(Sample(job.place, job.request.seed, rating, reply))
-                tally.drawn += 1
-                tally.meter.advance()
+                progress.recorder.add(Sample(placed.place, placed.request.seed, rating, reply))
+                progress.drawn += 1
+                progress.meter.advance()
                 self._failed_in_a_row = 0
                 return Drawn(rating, reply.response)
         return None
 
-    def _give_up(self, job: Job, error: SampleError) -> None:
-        tally = self.tally
-        tally.recorder.add(Failure(job.place, str(error)))
-        tally.failed += 1
-        tally.last_failure = str(error)
-        tally.meter.advance()
+    def _give_up(self, placed: PlacedRequest, error: SampleError) -> None:
+        progress = self.progress
+        progress.recorder.add(Failure(placed.place, str(error)))
+        progress.failed += 1
+        progress.last_failure = str(error)
+        progress.meter.advance()
         self._failed_in_a_row += error.retry
         if self._failed_in_a_row >= FAILURES_IN_A_ROW:
-            cause = f"{FAILURES_IN_A_ROW} samples of {job.request.variant.model} failed in a row"
+            cause = f"{FAILURES_IN_A_ROW} samples of {placed.request.variant.model} failed in a row"
             remedy = "Mend that and run the same command again; nothing stored is lost."
-            tally.halt(ReproError(f"{cause}, the last because {error}. {remedy}"))
+            progress.halt(ReproError(f"{cause}, the last because {error}. {remedy}"))
 
 
 def _rating(request: Request, reply: Reply) -> int | None:

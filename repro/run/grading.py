@@ -1,16 +1,20 @@
-"""Grading a run's stored solutions, beside the generation that adds to them or on its own."""
+"""Grading a run's stored solutions: beside the generation that adds to them, or later and again."""
 
+import dataclasses
 import threading
 from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import AbstractContextManager
-from typing import Protocol
+from pathlib import Path
 
-from repro.console import progress
+from repro.core.console import progress, say
+from repro.core.errors import ReproError
+from repro.core.records import Dataset, Problem
 from repro.grading.grade import Grade, Grading
-from repro.problems.problem import Problem
-from repro.run.problems import stored_problems
-from repro.run.store import Store
+from repro.grading.grader import Graders
+from repro.store.database import Store, write_run
+from repro.store.grades import drop_other_verdicts, lacks_verdicts, ungraded
+from repro.store.provenance import Setup, read_setup, record_step, save_problems, save_setup, stored_problems
 
 IN_FLIGHT = 256
 POLL_SECONDS = 0.1
@@ -24,26 +28,9 @@ _GRADABLE = """
     CROSS JOIN texts t ON t.sample = s.id
     WHERE s.id > ? AND s.id <= ? AND ({wanted}) AND t.response IS NOT NULL
 """
-_LACKS = "NOT EXISTS (SELECT 1 FROM grades WHERE sample = s.id AND grading = '{}' AND correct IS NOT NULL)"
 
 
-def ungraded(gradings: Sequence[Grading]) -> str:
-    """An SQL condition: the sample `s` lacks a verdict under one of these."""
-    return " OR ".join(map(_LACKS.format, gradings))
-
-
-class Graders(Protocol):
-    """One machine's graders, or a cluster's."""
-
-    @property
-    def jobs(self) -> int: ...
-
-    def prepare(self) -> str: ...
-
-    def grade(self, problem: Problem, response: str, grading: Grading = "default") -> Grade: ...
-
-
-class Marking(AbstractContextManager["Marking"]):
+class GradingQueue(AbstractContextManager["GradingQueue"]):
     """Works through the store in the order of the samples' ids, holding only a few of them in memory."""
 
     def __init__(
@@ -112,3 +99,66 @@ class Marking(AbstractContextManager["Marking"]):
 
     def _last_id(self) -> int:
         return int(self._store.query("SELECT ifnull(max(id), 0) FROM samples")[0][0])
+
+
+def regrade_run(
+    folder: Path,
+    datasets: Sequence[Dataset],
+    gradings: Sequence[Grading],
+    grader: Graders,
+    *,
+    again: bool,
+) -> None:
+    """`datasets` supply problems that the run lacks, and replace the answers and tests of those that it has."""
+    with write_run(folder, create=False) as store:
+        solved = store.query(
+            "SELECT DISTINCT dataset, problem_id FROM prompts WHERE current AND probe = 'solve'"
+        )
+        _take_problems(store, datasets, set(solved))
+        problems = stored_problems(store)
+        if unknown := [place for place in solved if place not in problems]:
+            gap = f"{len(unknown):,} of the run's problems, such as {' '.join(unknown[0])}, are unknown"
+            remedy = "Name their folder with --data, or their file with --problems."
+            if len(unknown) == len(solved):
+                raise ReproError(f"{gap}. {remedy}")
+            say(f"{gap}, so their solutions stay as they are. {remedy}")
+        programs = any(problems[place].kind == "code" for place in solved if place in problems)
+        record_step(
+            store,
+            "regrade",
+            gradings=list(gradings),
+            data={dataset.key: dataset.files for dataset in datasets},
+            sandbox=grader.prepare() if programs else None,
+        )
+        judges = programs and (again or lacks_verdicts(store, gradings))
+        dropped = drop_other_verdicts(store) if judges else set()
+        with GradingQueue(store, grader, gradings, again=again) as queue:
+            queue.finish()
+        for other in dropped.difference(gradings):
+            with GradingQueue(store, grader, [other]) as restoring:
+                restoring.finish()
+    unjudged = f" {queue.unjudged:,} could not be judged; --missing retries them." if queue.unjudged else ""
+    say(f"Graded {queue.graded:,} solutions.{unjudged}")
+
+
+def _take_problems(store: Store, datasets: Sequence[Dataset], solved: set[tuple[str, str]]) -> None:
+    offered = {(p.dataset.casefold(), p.id.casefold()): p for dataset in datasets for p in dataset.problems}
+    given = {
+        (dataset, id_): dataclasses.replace(problem, dataset=dataset, id=id_)
+        for dataset, id_ in sorted(solved)
+        if (problem := offered.get((dataset.casefold(), id_.casefold())))
+    }
+    kept = stored_problems(store)
+    for place, problem in given.items():
+        if place in kept and (kept[place].question, kept[place].preamble) != (
+            problem.question,
+            problem.preamble,
+        ):
+            raise ReproError(
+                f"The problem {' '.join(place)} is worded differently from the one in the run. Name the run's own data."
+            )
+    setup = read_setup(store) or Setup()
+    origins = {dataset.key: dataset.origin for dataset in datasets} | setup.origins
+    with store.transaction():
+        save_problems(store, list((kept | given).values()))
+        save_setup(store, setup.model_copy(update={"origins": origins}))

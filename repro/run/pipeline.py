@@ -3,33 +3,62 @@
 import asyncio
 import dataclasses
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractAsyncContextManager, contextmanager
+from contextlib import AbstractAsyncContextManager, AbstractContextManager, contextmanager
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Literal
 
-from repro.console import progress, say
-from repro.cost.wallet import Wallet
+from repro.backends.opening import EngineOptions, check_engines, open_engine, with_engine
+from repro.core.console import progress, say
+from repro.core.errors import ReproError
 from repro.engines.api.access import check_endpoints
+from repro.engines.api.spending import SpendingCap
 from repro.engines.base import Engine
-from repro.engines.opening import check_engines, open_engine
-from repro.engines.options import EngineOptions
-from repro.engines.weights import pinned
-from repro.errors import ReproError
 from repro.grading.grade import GRADINGS
-from repro.protocol.study import Study
+from repro.grading.grader import Grader, Graders
+from repro.problems.load import load_problems
+from repro.protocol.profile import Profile
+from repro.protocol.study import Study, design_study
+from repro.protocol.targets import find_targets
 from repro.protocol.variant import Variant
-from repro.run.consent import require_consent
-from repro.run.dispatcher import Tally
-from repro.run.enrolment import enrol, refuse_imported
-from repro.run.grading import Graders, Marking
-from repro.run.interpreter import drop_other_verdicts, lacks_verdicts
-from repro.run.ledger import held_samples
-from repro.run.options import RunOptions
-from repro.run.provenance import record_step
-from repro.run.recorder import Recorder
+from repro.run.dispatcher import RunProgress
+from repro.run.grading import GradingQueue
 from repro.run.scheduler import Scheduler
-from repro.run.store import Store, write_run
+from repro.store.database import Store, write_run
+from repro.store.grades import drop_other_verdicts, lacks_verdicts
+from repro.store.provenance import pinned, record_step
+from repro.store.recorder import Recorder
+from repro.store.samples import held_samples, refuse_imported, register_study
+
+
+@dataclass(frozen=True)
+class RunOptions:
+    """How a study is run, as opposed to what it is."""
+
+    engines: EngineOptions = field(default_factory=EngineOptions)
+    literal: bool = False
+    """Draw every sample separately: no early end to a vote, and no shared thinking."""
+    until_decided: bool = False
+    sandbox: Literal["docker", "local"] | None = None
+    jobs: int | None = None
+    """Programs judged at once. None uses every core."""
+    confirm: Callable[[str], bool] | None = None
+    """Asked before money is spent without a cap. None refuses."""
+
+    def grader(self) -> AbstractContextManager[Graders]:
+        if self.engines.ray_address:
+            from repro.backends.ray_grader import ClusterGrader
+
+            return ClusterGrader(self.engines.ray_address, self.sandbox)
+        return Grader(self.sandbox, self.jobs)
+
+
+def plan_study(targets: list[str], profile: Profile, options: EngineOptions) -> Study:
+    wanted = find_targets(targets)
+    datasets = load_problems(profile.data, profile.problems, profile.datasets)
+    return design_study(wanted, with_engine(profile, options), datasets)
 
 
 def run_study(study: Study, folder: Path, options: RunOptions) -> int:
@@ -37,9 +66,11 @@ def run_study(study: Study, folder: Path, options: RunOptions) -> int:
     with write_run(folder) as store, options.grader() as grader:
         refuse_imported(store)
         sandbox = _check_ahead(study, store, options, grader)
-        wallet = Wallet(store, options.engines.max_dollars)
-        study = _with_weights(study, store, options.engines, wallet)
-        ledger = enrol(store, study, options, sandbox)
+        cap = SpendingCap(store, options.engines.max_dollars)
+        study = _with_weights(study, store, options.engines, cap)
+        stored = register_study(
+            store, study, literal=options.literal, until_decided=options.until_decided, sandbox=sandbox
+        )
         if not sandbox and lacks_verdicts(store, GRADINGS):
             sandbox = grader.prepare()
             record_step(store, "regrade", gradings=list(GRADINGS), sandbox=sandbox)
@@ -47,14 +78,16 @@ def run_study(study: Study, folder: Path, options: RunOptions) -> int:
             drop_other_verdicts(store)
 
         def opener(variants: Sequence[Variant], samples: int) -> AbstractAsyncContextManager[Engine]:
-            return open_engine(variants, options.engines, store, wallet, samples)
+            return open_engine(variants, options.engines, store, cap, samples)
 
-        scheduler = Scheduler(study, ledger, opener, literal=options.literal)
-        with Marking(store, grader, GRADINGS) as marking:
-            tally = _generate(study, store, scheduler, marking, options) if scheduler.owed else None
-            marking.finish()
-        _summarise(tally, marking, empty=not store.query("SELECT 1 FROM current_samples LIMIT 1"))
-    return tally.drawn if tally else 0
+        scheduler = Scheduler(study, stored, opener, literal=options.literal)
+        with GradingQueue(store, grader, GRADINGS) as grading:
+            drawing = (
+                _generate(study, store, scheduler, grading, options.until_decided) if scheduler.owed else None
+            )
+            grading.finish()
+        _summarise(drawing, grading, empty=not store.query("SELECT 1 FROM current_samples LIMIT 1"))
+    return drawing.drawn if drawing else 0
 
 
 def _check_ahead(study: Study, store: Store, options: RunOptions, grader: Graders) -> str | None:
@@ -66,46 +99,46 @@ def _check_ahead(study: Study, store: Store, options: RunOptions, grader: Grader
     held = held_samples(store, study, options.literal)
     owing = [variant for variant in study.work if held[variant] != study.samples(variant)]
     check_engines(owing, options.engines)
-    require_consent(study, store, options, owing)
+    _require_consent(study, store, options, owing)
     programs = (p for p in study.problems if p.kind == "code")
     solves = any(ask.probe == "solve" for p in programs for v in owing for ask in study.asks(v, p))
     return grader.prepare() if solves else None
 
 
-def _with_weights(study: Study, store: Store, options: EngineOptions, wallet: Wallet) -> Study:
+def _with_weights(study: Study, store: Store, options: EngineOptions, cap: SpendingCap) -> Study:
     """Train what the targets need trained, and pin every model to its revision."""
     work = dict(study.work)
     if any(target.finetuned for target in study.targets):
         from repro.finetune.stage import finetuned_work
 
-        work |= finetuned_work(study, store, options, wallet)
+        work |= finetuned_work(study, store, options, cap)
     return dataclasses.replace(study, work={pinned(variant, store): asks for variant, asks in work.items()})
 
 
 def _generate(
-    study: Study, store: Store, scheduler: Scheduler, marking: Marking, options: RunOptions
-) -> Tally:
+    study: Study, store: Store, scheduler: Scheduler, grading: GradingQueue, until_decided: bool
+) -> RunProgress:
     models = ", ".join(dict.fromkeys(variant.model for variant in scheduler.owing))
     say(f"Drawing up to {scheduler.owed:,} samples from {models} on {len(study.problems):,} problems.")
-    with Recorder(store) as recorder, _following(marking), progress("Samples", scheduler.owed) as meter:
-        tally = Tally(recorder, meter)
+    with Recorder(store) as recorder, _following(grading), progress("Samples", scheduler.owed) as meter:
+        drawing = RunProgress(recorder, meter)
 
         def decided(problems: int) -> bool:
             from repro.run.deciding import claims_decided
 
             recorder.flush()
-            marking.finish()
+            grading.finish()
             return claims_decided(store, study, problems)
 
-        asyncio.run(scheduler.run(tally, decided if options.until_decided else None))
-    return tally
+        asyncio.run(scheduler.run(drawing, decided if until_decided else None))
+    return drawing
 
 
 @contextmanager
-def _following(marking: Marking) -> Iterator[None]:
+def _following(grading: GradingQueue) -> Iterator[None]:
     stop = threading.Event()
-    with ThreadPoolExecutor(1, "marking") as thread:
-        following = thread.submit(marking.follow, stop)
+    with ThreadPoolExecutor(1, "grading") as thread:
+        following = thread.submit(grading.follow, stop)
         try:
             yield
         finally:
@@ -113,17 +146,37 @@ def _following(marking: Marking) -> Iterator[None]:
     following.result()
 
 
-def _summarise(tally: Tally | None, marking: Marking, *, empty: bool) -> None:
+def _summarise(drawing: RunProgress | None, grading: GradingQueue, *, empty: bool) -> None:
     """A run in which nothing worked is an error. One with gaps goes on to a report that counts them."""
-    if tally is None:
+    if drawing is None:
         say("Generated 0 samples: the run already holds all that these targets need.")
-    elif tally.failed and not tally.drawn and empty:
-        raise ReproError(f"All {tally.failed:,} samples failed, the last because {tally.last_failure}.")
+    elif drawing.failed and not drawing.drawn and empty:
+        raise ReproError(f"All {drawing.failed:,} samples failed, the last because {drawing.last_failure}.")
     else:
-        say(f"Generated {tally.drawn:,} samples.")
-        if tally.failed:
-            say(f"{tally.failed:,} more failed and count as missing, the last because {tally.last_failure}.")
-    if marking.unjudged:
+        say(f"Generated {drawing.drawn:,} samples.")
+        if drawing.failed:
+            say(
+                f"{drawing.failed:,} more failed and count as missing, the last because {drawing.last_failure}."
+            )
+    if grading.unjudged:
         say(
-            f"{marking.unjudged:,} solutions could not be judged and count as missing. Run again to retry them."
+            f"{grading.unjudged:,} solutions could not be judged and count as missing. Run again to retry them."
         )
+
+
+def _require_consent(study: Study, store: Store, options: RunOptions, owing: Sequence[Variant]) -> None:
+    """No money is spent without a cap or a yes."""
+    may_cost = any(not v.open_weights for v in owing) or any(t.finetuned for t in study.targets)
+    if not may_cost or study.profile.rehearsal or options.engines.max_dollars is not None:
+        return
+    from repro.cost.estimate import estimate
+
+    expected = estimate(study, store, options.engines.batch, options.literal)
+    if not expected.paid:
+        return
+    unpriced = (
+        f", and more for {', '.join(expected.unpriced)}, whose price is unknown" if expected.unpriced else ""
+    )
+    cost = f"This run will spend about ${expected.dollars:,.2f} on API calls{unpriced}."
+    if not (options.confirm and options.confirm(cost)):
+        raise ReproError(f"{cost} Nothing was spent. Set a cap with --max-dollars, or agree with --yes.")

@@ -1,1 +1,1 @@
-"""Runs an untrusted Python program on an input and says how it ended. See docs/sandbox.md."""
+"""Runs an untrusted Python program on an input and says how it ended. See docs/grade-replies.md."""

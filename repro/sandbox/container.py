@@ -1,17 +1,25 @@
-"""Starts the runner in a locked-down Docker container."""
+"""Builds the sandbox's image, and starts the runner in a locked-down container of it.
 
+The image is named after its content, so that a changed runner is never run stale.
+"""
+
+import hashlib
+import io
 import socket
 import struct
+import tarfile
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import Any
 
 import docker
-from docker.errors import DockerException
+from docker.errors import BuildError, DockerException, ImageNotFound
 from docker.types import LogConfig
 
-from repro.sandbox.image import ensure_image
+from repro.core.console import say
+from repro.core.resources import ROOT
 from repro.sandbox.runner import limits
 from repro.sandbox.session import Link, SandboxFailure
 
@@ -33,6 +41,8 @@ LOCKDOWN: dict[str, Any] = {
     "log_config": LogConfig(type="none"),
     "auto_remove": True,
 }
+
+REPOSITORY = "difficulty-repro-sandbox"
 
 
 @contextmanager
@@ -114,3 +124,35 @@ class _Output:
     def close(self) -> None:
         self._file.close()
         self._attached._response.close()
+
+
+def build_context() -> bytes:
+    """A tar file of the Dockerfile and the runner alone, the same from a checkout and from a wheel."""
+    runner = sorted(Path(__file__).with_name("runner").glob("*.py"))
+    files = {"Dockerfile": ROOT / "Dockerfile.sandbox"} | {
+        f"repro/sandbox/runner/{f.name}": f for f in runner
+    }
+    archive = io.BytesIO()
+    with tarfile.open(fileobj=archive, mode="w") as tar:
+        for name, file in files.items():
+            entry, content = tarfile.TarInfo(name), file.read_bytes()
+            entry.size = len(content)
+            tar.addfile(entry, io.BytesIO(content))
+    return archive.getvalue()
+
+
+def ensure_image(client: docker.DockerClient) -> str:
+    context = build_context()
+    tag = f"{REPOSITORY}:{hashlib.sha256(context).hexdigest()[:16]}"
+    try:
+        client.images.get(tag)
+    except ImageNotFound:
+        say(f"Building the sandbox image {tag}. This happens once and takes about a minute.")
+        try:
+            # The host's network serves engines that have no bridge. Only pip runs on it.
+            client.images.build(
+                fileobj=io.BytesIO(context), custom_context=True, tag=tag, network_mode="host", forcerm=True
+            )
+        except BuildError as error:
+            raise SandboxFailure(f"the sandbox image did not build ({error.msg})") from error
+    return tag

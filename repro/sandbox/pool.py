@@ -1,13 +1,17 @@
-"""Chooses a launcher, and lends runners to threads."""
+"""Chooses a launcher, starts local runners, and lends runners to threads."""
 
 import os
+import socket
+import subprocess
+import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Literal, Self
 
-from repro.console import say
-from repro.errors import ReproError
+from repro.core.console import say
+from repro.core.errors import ReproError
 from repro.sandbox.runner.versions import NUMPY
 from repro.sandbox.session import Link, SandboxFailure, Session
 
@@ -17,6 +21,9 @@ REMEDIES: dict[Launcher, str] = {
     "docker": "start Docker (or set DOCKER_HOST) with access to Python's image and packages",
     "local": f"use Linux 5.13 or later with Landlock enabled, and install libseccomp and numpy=={NUMPY}",
 }
+
+PASSED_ON = ("PATH", "LD_LIBRARY_PATH", "HOME", "PYTHONPATH", "PYTHONUSERBASE")
+"""What the supervisor needs to find its libraries, and so no key. Programs get still less."""
 
 
 def usable_cores() -> int:
@@ -28,7 +35,7 @@ def _launcher(name: Launcher) -> Callable[[], Link]:
         from repro.sandbox.container import DockerLauncher
 
         return DockerLauncher().launch
-    from repro.sandbox.local import LocalLauncher
+    from repro.sandbox.pool import LocalLauncher
 
     return LocalLauncher().launch
 
@@ -130,3 +137,34 @@ class Sandbox:
             for session in self._lent:
                 session.hang_up()
         self.discard_idle()
+
+
+class LocalLauncher:
+    def __init__(self) -> None:
+        if sys.platform != "linux":
+            raise SandboxFailure("confining a program without a container needs Linux")
+
+    def launch(self) -> Link:
+        ours, theirs = socket.socketpair()
+        with theirs:
+            process = subprocess.Popen(
+                [sys.executable, "-m", "runner"],
+                stdin=theirs.fileno(),
+                stdout=theirs.fileno(),
+                stderr=subprocess.DEVNULL,
+                cwd=Path(__file__).parent,
+                env={name: os.environ[name] for name in PASSED_ON if name in os.environ},
+                # Ctrl-C reaches the host alone. A new session would also do that, but would escape `nice`.
+                process_group=0,
+            )
+        output = ours.makefile("rb")
+
+        def reap() -> None:
+            try:
+                process.wait(timeout=5)
+            except subprocess.TimeoutExpired:
+                process.kill()
+                process.wait()
+            output.close()
+
+        return Link(ours, output.read, reap)

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from repro.errors import ReproError
+from repro.core.errors import ReproError
 from repro.sandbox.pool import Launcher, Sandbox
 from repro.sandbox.runner import limits
 from repro.sandbox.runner.wire import Ending
@@ -24,7 +24,7 @@ class Check:
 
 
 @dataclass(frozen=True)
-class Probe:
+class Attempt:
     name: str
     program: str
     prints: str = "refused"
@@ -34,21 +34,21 @@ class Probe:
 
 ADDS = "print(sum(map(int, open(0).read().split())))"
 ABILITIES = (
-    Probe("runs a program", ADDS, "3"),
-    Probe("runs threads", "import threading\nthreading.Thread(target=print, args=[3]).start()", "3"),
-    Probe("has numpy", "import numpy\nprint(numpy.arange(3).sum())", "3"),
+    Attempt("runs a program", ADDS, "3"),
+    Attempt("runs threads", "import threading\nthreading.Thread(target=print, args=[3]).start()", "3"),
+    Attempt("has numpy", "import numpy\nprint(numpy.arange(3).sum())", "3"),
 )
 LIMITS = (
-    Probe("stops an endless loop", "while True: pass", "", "time_limit", 0.1),
-    Probe("stops a sleep", "import time\ntime.sleep(60)", "", "time_limit", 0.1),
-    Probe("stops a memory hog", f"bytearray({limits.ADDRESS_SPACE_BYTES})", "", "memory_limit"),
-    Probe("stops an output flood", f"print('x' * {2 * limits.OUTPUT_BYTES})", "", "output_limit"),
-    Probe("runs the next program", ADDS, "3"),
+    Attempt("stops an endless loop", "while True: pass", "", "time_limit", 0.1),
+    Attempt("stops a sleep", "import time\ntime.sleep(60)", "", "time_limit", 0.1),
+    Attempt("stops a memory hog", f"bytearray({limits.ADDRESS_SPACE_BYTES})", "", "memory_limit"),
+    Attempt("stops an output flood", f"print('x' * {2 * limits.OUTPUT_BYTES})", "", "output_limit"),
+    Attempt("runs the next program", ADDS, "3"),
 )
 
 
 @contextmanager
-def guards() -> Iterator[list[Probe]]:
+def guards() -> Iterator[list[Attempt]]:
     """Attempts that succeed outside a sandbox."""
     with tempfile.TemporaryDirectory() as folder, socket.create_server(("127.0.0.1", 0)) as listener:
         planted = Path(folder, "planted")
@@ -61,7 +61,7 @@ def guards() -> Iterator[list[Probe]]:
             "refuses a new process": "os.fork() or os._exit(0)",
             "refuses to signal the runner": "os.kill(os.getppid(), 0)",
         }
-        yield [Probe(name, ATTEMPT.format(attempt)) for name, attempt in attempts.items()]
+        yield [Attempt(name, ATTEMPT.format(attempt)) for name, attempt in attempts.items()]
 
 
 def self_check(launcher: Launcher) -> list[Check]:
@@ -75,14 +75,14 @@ def self_check(launcher: Launcher) -> list[Check]:
         return [Check("starts", True, sandbox.description), *checks]
 
 
-def _check(sandbox: Sandbox, probe: Probe) -> Check:
+def _check(sandbox: Sandbox, probe: Attempt) -> Check:
     try:
         with sandbox.session() as session:
-            (outcome,) = session.run(probe.program, [b"1 2\n"], probe.cpu_seconds)
+            (execution,) = session.run(probe.program, [b"1 2\n"], probe.cpu_seconds)
     except SandboxFailure as failure:
         return Check(probe.name, False, str(failure))
-    printed = outcome.stdout.decode(errors="replace").strip()
-    if (outcome.ending, printed) == (probe.ending, probe.prints):
-        return Check(probe.name, True, outcome.detail)
-    seen = outcome.detail or f"it finished and printed {printed[:60]!r}"
+    printed = execution.stdout.decode(errors="replace").strip()
+    if (execution.ending, printed) == (probe.ending, probe.prints):
+        return Check(probe.name, True, execution.detail)
+    seen = execution.detail or f"it finished and printed {printed[:60]!r}"
     return Check(probe.name, False, f"expected {probe.prints or probe.ending}, but: {seen}")

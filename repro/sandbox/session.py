@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from repro.sandbox.runner import limits, wire
-from repro.sandbox.runner.wire import Outcome
+from repro.sandbox.runner.wire import Execution
 
 START_SECONDS = 120
 
@@ -37,7 +37,7 @@ class Session:
             self.close()
             raise
 
-    def run(self, program: str, inputs: Sequence[bytes], cpu_seconds: float) -> list[Outcome]:
+    def run(self, program: str, inputs: Sequence[bytes], cpu_seconds: float) -> list[Execution]:
         """The outcomes of the first inputs, at least one. The runner stops after a failed or slow test."""
         request = wire.pack([repr(cpu_seconds).encode(), program.encode(errors="replace"), *inputs])
         parts = self._exchange(request, wire.RAN, START_SECONDS + limits.patience(cpu_seconds))

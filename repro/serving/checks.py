@@ -11,17 +11,22 @@ from pathlib import Path
 
 import docker
 
-from repro.engines.options import EngineOptions
-from repro.errors import ReproError
+from repro.core.errors import ReproError
+from repro.protocol.models import known_weights
 from repro.protocol.variant import Variant
-from repro.serving.command import users_arguments
-from repro.serving.download import cached_weights, list_files
-from repro.serving.fit import GIB, fit, need_of
+from repro.serving.container import base_image, has_base, official_base
+from repro.serving.fit import GIB, fit, need_of, users_arguments
 from repro.serving.gpus import Gpu, required_gpus
-from repro.serving.image import base_image, has_base, official_base
-from repro.serving.launcher import GPU_RUNTIME_REMEDY, Launcher, choose_launcher, docker_client, local_vllm
-from repro.serving.named import find_servers
-from repro.serving.weights import known_weights, weights_of
+from repro.serving.launcher import (
+    GPU_RUNTIME_REMEDY,
+    Launcher,
+    ServingOptions,
+    choose_launcher,
+    docker_client,
+    local_vllm,
+)
+from repro.serving.servers import find_servers
+from repro.serving.weights import cached_weights, list_files, weights_of
 
 IMAGE_BYTES = 35 * GIB
 """An allowance for vLLM's image, packed and unpacked."""
@@ -30,7 +35,7 @@ LEAST_DRIVER = 580
 TOOLKIT_PROGRAMS = ("nvidia-container-runtime-hook", "nvidia-cdi-hook")
 
 
-def check_serving(variants: Sequence[Variant], options: EngineOptions) -> None:
+def check_serving(variants: Sequence[Variant], options: ServingOptions) -> None:
     """For all of a run's vLLM variants. What needs no network is checked first."""
     by_source = defaultdict(list)
     for variant in variants:

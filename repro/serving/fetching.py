@@ -11,10 +11,10 @@ import sys
 import threading
 from pathlib import Path
 
-from repro.errors import ReproError
-from repro.serving.download import download_weights
-from repro.serving.image import build_image
+from repro.core.errors import ReproError
+from repro.serving.container import build_image
 from repro.serving.launcher import Launcher, docker_client
+from repro.serving.weights import download_weights
 
 
 async def fetch(source: str, revision: str | None, launcher: Launcher) -> tuple[Path, str | None]:

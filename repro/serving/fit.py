@@ -1,14 +1,18 @@
-"""How a model is spread over GPUs. Pure."""
+"""How a model is spread over GPUs, and the `vllm serve` command for each replica. Pure but for REPRO_VLLM_ARGS."""
 
+import os
+import shlex
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby
+from pathlib import Path
 
-from repro.errors import ReproError
-from repro.protocol.variant import Variant
+from repro.core.errors import ReproError
+from repro.protocol.models import Weights
+from repro.protocol.tuning import MOST_RANK
+from repro.protocol.variant import Adapter, Variant
 from repro.serving.gpus import Gpu
-from repro.serving.weights import Weights
 
 GIB = 1 << 30
 MOST_OF_A_CARD = 0.92
@@ -21,9 +25,12 @@ STATEMENT_TOKENS = 8192
 LEAST_CAPABILITY = 7.5
 WIDTHS = (1, 2, 4, 8)
 
+CPU_CACHE_BYTES = 2 << 30
+SURE_FIT = 1.5
+
 
 @dataclass(frozen=True)
-class Need:
+class ContextNeed:
     context: int
     """Tokens with which no reply is cut sooner than the protocol cuts it."""
     least: int
@@ -40,15 +47,20 @@ class Replica:
     """About how many tokens its cache holds, over all requests."""
 
 
-def need_of(variants: Sequence[Variant], weights: Weights) -> Need:
+def least_context(max_tokens: int) -> int:
+    """With a shorter context, too many replies end early for them to count as the model's."""
+    return max_tokens // 2
+
+
+def need_of(variants: Sequence[Variant], weights: Weights) -> ContextNeed:
     """The longest request is an after-solving rating: a statement, a solution, and then thinking."""
     max_tokens = max(variant.max_tokens for variant in variants)
     budget = max(variant.budget for variant in variants)
     context = min(STATEMENT_TOKENS + max_tokens + budget, weights.context)
-    return Need(context, min(context, max(max_tokens // 2, budget + STATEMENT_TOKENS // 2)))
+    return ContextNeed(context, min(context, max(least_context(max_tokens), budget + STATEMENT_TOKENS // 2)))
 
 
-def fit(source: str, weights: Weights, need: Need, gpus: Sequence[Gpu]) -> list[Replica]:
+def fit(source: str, weights: Weights, need: ContextNeed, gpus: Sequence[Gpu]) -> list[Replica]:
     """The narrowest split that leaves requests as much memory as the weights, else the roomiest.
 
     Long replies are drawn as fast as the cache can hold them side by side, so copies of the weights that
@@ -97,7 +109,7 @@ def _room(replicas: list[Replica]) -> int:
     return sum(replica.room for replica in replicas)
 
 
-def _misfit(source: str, weights: Weights, need: Need, gpus: Sequence[Gpu], usable: list[Gpu]) -> str:
+def _misfit(source: str, weights: Weights, need: ContextNeed, gpus: Sequence[Gpu], usable: list[Gpu]) -> str:
     elsewhere = "name a server that runs it with --server"
     if not usable:
         if any(gpu.total for gpu in gpus):
@@ -111,3 +123,36 @@ def _misfit(source: str, weights: Weights, need: Need, gpus: Sequence[Gpu], usab
         f"on one GPU or on 2, 4 or 8 of one kind, and this machine has {describe(gpus)}. Free the GPUs or add "
         f"some, choose smaller models (--profile reviewer fits 24 GB), or {elsewhere}."
     )
+
+
+def adapters_of(variants: Sequence[Variant]) -> list[Adapter]:
+    return list({variant.adapter.digest: variant.adapter for variant in variants if variant.adapter}.values())
+
+
+def serve_arguments(
+    variants: Sequence[Variant], weights: Path, need: ContextNeed, replica: Replica
+) -> list[str]:
+    """There is no reasoning parser: the kit cuts the thinking, and a parser would delay label constraints."""
+    words = ["serve", str(weights), "--served-model-name", variants[0].source]
+    words += ["--generation-config", "vllm", "--enable-prompt-tokens-details", "--disable-uvicorn-access-log"]
+    # Our figure for the room is an estimate, so where it is close vLLM measures what fits.
+    sure = not replica.gpus or replica.room >= SURE_FIT * need.context
+    words += ["--max-model-len", str(need.context) if sure else "auto"]
+    if replica.gpus:
+        words += ["--tensor-parallel-size", str(len(replica.gpus))]
+        words += ["--gpu-memory-utilization", f"{replica.share:.3f}"]
+    else:
+        words += ["--dtype", "bfloat16", "--enforce-eager", "--max-num-seqs", "16"]
+        words += ["--kv-cache-memory-bytes", str(CPU_CACHE_BYTES)]
+    if adapters := adapters_of(variants):
+        words += ["--enable-lora", "--max-lora-rank", str(MOST_RANK), "--max-loras", str(len(adapters))]
+        words += ["--lora-modules", *(f"{one.digest}={Path(one.path).absolute()}" for one in adapters)]
+    return words + users_arguments()
+
+
+def users_arguments() -> list[str]:
+    """They come last, and so override the kit's."""
+    try:
+        return shlex.split(os.environ.get("REPRO_VLLM_ARGS", ""))
+    except ValueError as error:
+        raise ReproError(f"REPRO_VLLM_ARGS can't be split into words: {error}. Correct it.") from error

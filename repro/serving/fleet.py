@@ -7,21 +7,27 @@ from contextlib import AsyncExitStack, asynccontextmanager, closing
 from functools import partial
 from pathlib import Path
 
-from repro.console import say
-from repro.engines.options import EngineOptions
-from repro.errors import ReproError
-from repro.protocol.variant import PAPER_MODELS, Variant
-from repro.serving.command import adapters_of, serve_arguments
-from repro.serving.container import ContainerJob
-from repro.serving.download import files_in
+from repro.core.console import say
+from repro.core.errors import ReproError
+from repro.protocol.models import PAPER_MODELS
+from repro.protocol.variant import Variant
+from repro.serving.container import ContainerProcess
 from repro.serving.fetching import fetch
-from repro.serving.fit import MOST_OF_A_CARD, Replica, describe, fit, need_of
+from repro.serving.fit import (
+    MOST_OF_A_CARD,
+    Replica,
+    adapters_of,
+    describe,
+    fit,
+    least_context,
+    need_of,
+    serve_arguments,
+)
 from repro.serving.gpus import required_gpus
-from repro.serving.job import Job, LocalJob, Task
-from repro.serving.launcher import choose_launcher, docker_client, local_vllm
-from repro.serving.managed import ManagedServer
-from repro.serving.named import NamedServer, find_servers
-from repro.serving.weights import weights_of
+from repro.serving.launcher import ServingOptions, choose_launcher, docker_client, local_vllm
+from repro.serving.process import LocalProcess, Process, ProcessSpec
+from repro.serving.servers import ManagedServer, NamedServer, find_servers
+from repro.serving.weights import files_in, weights_of
 
 
 class Fleet:
@@ -44,7 +50,7 @@ class Fleet:
 
 
 @asynccontextmanager
-async def open_fleet(variants: Sequence[Variant], options: EngineOptions) -> AsyncIterator[Fleet]:
+async def open_fleet(variants: Sequence[Variant], options: ServingOptions) -> AsyncIterator[Fleet]:
     """For variants that share a source and a revision."""
     async with AsyncExitStack() as stack:
         if options.servers:
@@ -53,7 +59,7 @@ async def open_fleet(variants: Sequence[Variant], options: EngineOptions) -> Asy
             fleet = Fleet(await _start(stack, variants, options))
         stack.push_async_callback(fleet.close)
         context = min(served.context for served in fleet.served.values())
-        least = variants[0].max_tokens // 2
+        least = least_context(variants[0].max_tokens)
         if context < least and any(variant.model in PAPER_MODELS for variant in variants):
             raise ReproError(
                 f"{variants[0].source} is served with a context of {context:,} tokens, which would cut too many "
@@ -68,7 +74,7 @@ async def open_fleet(variants: Sequence[Variant], options: EngineOptions) -> Asy
 
 
 async def _start(
-    stack: AsyncExitStack, variants: Sequence[Variant], options: EngineOptions
+    stack: AsyncExitStack, variants: Sequence[Variant], options: ServingOptions
 ) -> list[ManagedServer]:
     source, revision = variants[0].source, variants[0].revision
     weights, gpus = weights_of(source, revision), required_gpus()
@@ -77,9 +83,9 @@ async def _start(
     launcher = choose_launcher(options.launcher)
     program = local_vllm() if launcher == "local" else "vllm"
     model, image = await fetch(source, revision, launcher)
-    launch: Callable[[Task], Job] = LocalJob
+    launch: Callable[[ProcessSpec], Process] = LocalProcess
     if image:
-        launch = partial(ContainerJob, stack.enter_context(closing(docker_client())), image)
+        launch = partial(ContainerProcess, stack.enter_context(closing(docker_client())), image)
     read = files_in(model) + [file for one in adapters_of(variants) for file in files_in(Path(one.path))]
     servers = []
     for replica in replicas:
@@ -87,7 +93,7 @@ async def _start(
         arguments = serve_arguments(variants, model, need, replica)
         # On a CPU, vLLM would compile its sampler, and die where there is no C++ compiler.
         environment = {} if replica.gpus else {"TORCHDYNAMO_DISABLE": "1"}
-        task = Task([program, *arguments], folder, replica.gpus, read, environment=environment)
+        task = ProcessSpec([program, *arguments], folder, replica.gpus, read, environment=environment)
         servers.append(ManagedServer(source, task, launch))
         say(f"Starting vLLM for {source} on {describe(replica.gpus) or 'the CPU'}.")
     stack.push_async_callback(_stop, servers)

@@ -6,7 +6,7 @@ import shutil
 import subprocess
 from dataclasses import dataclass
 
-from repro.errors import ReproError
+from repro.core.errors import ReproError
 
 QUERY = "index,uuid,name,memory.total,memory.free,compute_cap,driver_version"
 MIB = 1 << 20

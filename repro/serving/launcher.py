@@ -4,11 +4,12 @@ import os
 import shutil
 import sysconfig
 from contextlib import suppress
+from dataclasses import dataclass
 from typing import Literal
 
 import docker
 
-from repro.errors import ReproError
+from repro.core.errors import ReproError
 
 type Launcher = Literal["docker", "local"]
 GPU_RUNTIME_REMEDY = (
@@ -16,6 +17,14 @@ GPU_RUNTIME_REMEDY = (
     "and restart Docker"
 )
 INSTALL = "Install vllm==0.36.0 in a virtual environment of its own, and put `vllm` on PATH or name it in REPRO_VLLM"
+
+
+@dataclass(frozen=True)
+class ServingOptions:
+    servers: tuple[str, ...] = ()
+    """vLLM servers that the user runs: `http://host:port` or `unix:/path`."""
+    launcher: Launcher | None = None
+    """How the kit starts vLLM itself. None picks Docker where an engine answers."""
 
 
 def choose_launcher(asked: Launcher | None) -> Launcher:

@@ -9,7 +9,7 @@ from typing import Any
 
 import aiohttp
 
-from repro.errors import ReproError
+from repro.core.errors import ReproError
 
 PROBE_SECONDS = 30
 NO_ANSWER = (aiohttp.ClientError, TimeoutError)
@@ -24,7 +24,7 @@ class Served:
 
 
 @dataclass(frozen=True)
-class Pulse:
+class Activity:
     requests: float
     """Running or waiting."""
     tokens: float
@@ -54,13 +54,13 @@ async def healthy(address: str) -> bool:
     return True
 
 
-async def pulse(address: str) -> Pulse | None:
+async def activity(address: str) -> Activity | None:
     """None where the server doesn't answer."""
     try:
         metrics = await _get(address, "metrics")
     except NO_ANSWER:
         return None
-    return Pulse(
+    return Activity(
         _total(metrics, "num_requests_(?:running|waiting)"),
         _total(metrics, "(?:prompt|generation)_tokens_total"),
     )

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from repro.analysis.analyse import analyse
-from repro.analysis.evidence import Evidence
+from repro.core.run_data import RunData
 from repro.protocol.targets import find_targets
 
 NAMES = {"model": "m", "effort": "none", "dataset": "d", "problem_id": "p", "probe": "solve", "scale": ""}
@@ -19,7 +19,7 @@ def from_rows(rows):
     kinds = dict.fromkeys(NAMES, "category") | dict.fromkeys(NUMBERS, "f4") | {"cue": "i1", "trial": "i4"}
     samples = samples.astype(kinds).assign(sample_id=np.arange(len(samples)))
     problems = samples[["dataset", "problem_id"]].astype(str).drop_duplicates().assign(rating=np.nan)
-    return Evidence(samples, problems, frozenset())
+    return RunData(samples, problems, frozenset())
 
 
 def ratings(probe, votes, **names):
@@ -30,8 +30,8 @@ def solves(grades, **names):
     return [{"trial": trial, "correct": grade, **names} for trial, grade in enumerate(grades)]
 
 
-def result(evidence, target):
-    return analyse(evidence, find_targets([target]))[0]
+def result(run_data, target):
+    return analyse(run_data, find_targets([target]))[0]
 
 
 def cells(found):
@@ -42,13 +42,13 @@ def verdicts(found):
     return {value.verdict for value in cells(found).values()}
 
 
-def keeping(evidence, keep):
-    return replace(evidence, samples=evidence.samples[keep(evidence.samples)])
+def keeping(run_data, keep):
+    return replace(run_data, samples=run_data.samples[keep(run_data.samples)])
 
 
-def changed(evidence, **columns):
-    return replace(evidence, samples=evidence.samples.assign(**columns))
+def changed(run_data, **columns):
+    return replace(run_data, samples=run_data.samples.assign(**columns))
 
 
-def renamed(evidence, column, names):
-    return changed(evidence, **{column: evidence.samples[column].cat.rename_categories(names)})
+def renamed(run_data, column, names):
+    return changed(run_data, **{column: run_data.samples[column].cat.rename_categories(names)})

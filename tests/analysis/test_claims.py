@@ -7,16 +7,16 @@ from benchmarks import sequential as benchmark
 from repro.analysis.analyse import analyse
 from repro.analysis.claims import Z_99, all_claims
 from repro.analysis.sequential import ERROR_RATE, boundary, decide
-from repro.protocol.rounds import looks
 from repro.protocol.targets import find_targets
+from repro.run.scheduler import looks
 from tests.analysis.studies import cells, changed, result
 from tests.simulation import PAPER, prefix, simulate
 
 TAKEAWAYS = find_targets([*benchmark.TAKEAWAYS, "figure_a1"])
 
 
-def claims(evidence, targets=TAKEAWAYS):
-    return {claim.name: claim.verdict for found in analyse(evidence, targets) for claim in found.claims}
+def claims(run_data, targets=TAKEAWAYS):
+    return {claim.name: claim.verdict for found in analyse(run_data, targets) for claim in found.claims}
 
 
 def test_every_claim_is_confirmed_where_it_is_true():
@@ -36,13 +36,13 @@ def test_an_effect_of_pooling_alone_vanishes_within_data_sets():
     pooled = replace(
         PAPER, slope=0.0, ability=0.0, modesty=0.0, level=(4.0, 3.0, 1.5, 2.5), ease=(-2.0, -0.5, 3.0, 1.0)
     )
-    evidence = simulate(targets=["table1"], world=pooled)
-    found = claims(evidence, find_targets(["table1", "predictors"]))
+    run_data = simulate(targets=["table1"], world=pooled)
+    found = claims(run_data, find_targets(["table1", "predictors"]))
     assert (found["easier_is_better"], found["easier_is_better_within_datasets"]) == (
         "confirmed",
         "contradicted",
     )
-    beyond = result(evidence, "predictors")
+    beyond = result(run_data, "predictors")
     assert cells(beyond)["cells.pooled.difficulty.low"].high < -0.3
     assert abs(cells(beyond)["problems.within.e2h-arc.difficulty.low"].value) < 0.1
     assert beyond.outcome is None
@@ -59,18 +59,18 @@ def test_the_boundary_holds_under_a_look_after_every_problem():
 
 
 def test_the_report_agrees_with_a_run_that_stopped():
-    evidence = simulate(5, problems=120, targets=[t.name for t in TAKEAWAYS])
+    run_data = simulate(5, problems=120, targets=[t.name for t in TAKEAWAYS])
     for count in looks(120)[:3]:
         decided = {
-            name: d for name, d in decide(prefix(evidence, count), TAKEAWAYS).items() if d != "undecided"
+            name: d for name, d in decide(prefix(run_data, count), TAKEAWAYS).items() if d != "undecided"
         }
         # Samples that were under way when it stopped are in the report too.
-        assert decided and decided.items() <= claims(prefix(evidence, count + 3)).items()
+        assert decided and decided.items() <= claims(prefix(run_data, count + 3)).items()
 
 
 def test_a_claim_that_the_design_cannot_test_does_not_keep_a_run_going():
-    evidence = simulate(problems=60, models=["mine"], targets=["takeaway1"])
-    assert set(decide(evidence, find_targets(["takeaway1"]))) == {
+    run_data = simulate(problems=60, models=["mine"], targets=["takeaway1"])
+    assert set(decide(run_data, find_targets(["takeaway1"]))) == {
         "confidence_is_separate",
         "perception_persists",
     }
@@ -85,8 +85,8 @@ def test_a_claim_that_the_design_cannot_test_does_not_keep_a_run_going():
     ],
 )
 def test_nothing_is_decided_on_a_demonstration_few_problems_or_no_grades(change):
-    evidence = change(simulate(problems=80, targets=["table1"]))
-    assert decide(evidence, find_targets(["table1"])) == {
+    run_data = change(simulate(problems=80, targets=["table1"]))
+    assert decide(run_data, find_targets(["table1"])) == {
         "easier_is_better": "undecided",
         "difficulty_beats_confidence": "undecided",
     }

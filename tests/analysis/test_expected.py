@@ -6,11 +6,11 @@ import pytest
 from benchmarks.tolerances import TABLES, TARGETS
 from repro.analysis.claim_measures import MEASURES
 from repro.analysis.claims import all_claims
-from repro.analysis.expected import expectations
-from repro.analysis.labels import label
+from repro.analysis.compare import expectations
 from repro.analysis.registry import analyses
+from repro.protocol.models import PAPER_MODELS, label
 from repro.protocol.targets import all_targets
-from repro.protocol.variant import EFFORTS, PAPER_MODELS
+from repro.protocol.variant import EFFORTS
 
 
 def printed(target):

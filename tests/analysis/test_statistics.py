@@ -12,10 +12,10 @@ from scipy.stats import entropy, spearmanr
 
 from repro.analysis import arrays, resampling
 from repro.analysis.analyse import analyse
+from repro.analysis.correlations import rho_of_columns, rho_over_problems
 from repro.analysis.grid import Grid
-from repro.analysis.ranks import rho_of_columns, rho_over_problems
 from repro.analysis.resampling import COLUMNS, RESAMPLES, Resampling
-from repro.errors import ReproError
+from repro.core.errors import ReproError
 from repro.protocol.targets import all_targets
 from repro.protocol.vote import winner
 from tests.analysis.studies import cells, from_rows, keeping, result
@@ -27,8 +27,8 @@ TARGETS = [target for target in all_targets().values() if not target.finetuned]
 
 @pytest.fixture(scope="module")
 def ragged():
-    evidence = simulate(3, problems=60, models=["qwen3-14b", "qwen3-32b"], efforts=["none", "low"])
-    return keeping(evidence, lambda samples: np.random.default_rng(0).random(len(samples)) < 0.4)
+    run_data = simulate(3, problems=60, models=["qwen3-14b", "qwen3-32b"], efforts=["none", "low"])
+    return keeping(run_data, lambda samples: np.random.default_rng(0).random(len(samples)) < 0.4)
 
 
 @pytest.fixture(scope="module")

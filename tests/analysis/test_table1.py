@@ -47,8 +47,8 @@ def test_ungraded_and_cued_solves_count_for_nothing():
 
 @pytest.mark.parametrize("column", ["rating", "correct"])
 def test_a_constant_column_is_undefined(column):
-    evidence = simulate(problems=100, targets=["table1"])
-    constant = changed(evidence, **{column: evidence.samples[column] * 0 + 1})
+    run_data = simulate(problems=100, targets=["table1"])
+    constant = changed(run_data, **{column: run_data.samples[column] * 0 + 1})
     found = result(constant, "table1")
     for value in cells(found).values():
         assert isnan(value.value) and value.verdict == "inconclusive" and "undefined" in value.note
@@ -62,15 +62,15 @@ def test_a_planted_correlation_is_found(slope, low, high):
     alike = replace(
         PAPER, slope=slope, level=(3.0,) * 4, spread=(0.9,) * 4, ease=(0.0,) * 4, ability=0, modesty=0
     )
-    evidence = simulate(targets=["table1"], world=alike, efforts=["low"])
-    found = cells(result(evidence, "table1"))["difficulty.low"]
+    run_data = simulate(targets=["table1"], world=alike, efforts=["low"])
+    found = cells(result(run_data, "table1"))["difficulty.low"]
     assert low <= found.value <= high if slope else found.low < 0 < found.high
 
 
 def test_a_cell_leads_to_its_samples():
-    evidence = simulate(problems=20, targets=["table1", "table2"])
-    samples = evidence.samples.set_index("sample_id")
-    behind = samples.loc[cells(result(evidence, "table1"))["confidence.low"].rests_on()]
+    run_data = simulate(problems=20, targets=["table1", "table2"])
+    samples = run_data.samples.set_index("sample_id")
+    behind = samples.loc[cells(result(run_data, "table1"))["confidence.low"].rests_on()]
     assert len(behind) == 6 * 20 * (4 + 8)
     assert (set(behind["effort"]), set(behind["probe"]), set(behind["cue"])) == (
         {"low"},
@@ -78,7 +78,7 @@ def test_a_cell_leads_to_its_samples():
         {0},
     )
 
-    cell = cells(result(evidence, "table2"))["qwen3-14b.low.2"]
+    cell = cells(result(run_data, "table2"))["qwen3-14b.low.2"]
     behind = samples.loc[cell.rests_on()]
     cued, plain = behind[behind["cue"] > 0], behind[(behind["cue"] == 0) & (behind["probe"] == "solve")]
     assert 100 * (np.mean(cued["correct"]) - np.mean(plain["correct"])) == pytest.approx(cell.value, abs=1e-4)

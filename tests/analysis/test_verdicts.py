@@ -6,13 +6,11 @@ import pandas as pd
 import pytest
 
 from repro.analysis.analyse import analyse
-from repro.analysis.compare import THIN, WIDE
-from repro.analysis.expected import Expectation
+from repro.analysis.compare import THIN, WIDE, Expectation, rule
 from repro.analysis.measure import Estimate
 from repro.analysis.results import overall_outcome
-from repro.analysis.verdict import rule
+from repro.protocol.models import OPEN_MODELS, PAPER_MODELS
 from repro.protocol.targets import all_targets, find_targets
-from repro.protocol.variant import OPEN_MODELS, PAPER_MODELS
 from tests.analysis.studies import (
     cells,
     changed,
@@ -204,9 +202,9 @@ def test_without_ratings_only_accuracy_and_tokens_by_cue_are_computed():
 
 
 def test_ungraded_solves_leave_tokens_and_say_what_is_missing():
-    evidence = changed(simulate(problems=12), correct=np.float32(nan), correct_authors=np.float32(nan))
-    assert "graded" in result(evidence, "table1").reason
-    assert [table.name for table in result(evidence, "cues").tables] == ["cues_tokens"]
+    run_data = changed(simulate(problems=12), correct=np.float32(nan), correct_authors=np.float32(nan))
+    assert "graded" in result(run_data, "table1").reason
+    assert [table.name for table in result(run_data, "cues").tables] == ["cues_tokens"]
 
 
 def test_a_target_with_half_its_samples_does_not_hold_back_the_outcome(full):
@@ -218,20 +216,20 @@ def test_a_target_with_half_its_samples_does_not_hold_back_the_outcome(full):
 
 
 def test_table2_judges_each_model_and_admits_its_wide_tolerances():
-    evidence = simulate(targets=["table2"], models=[*PAPER_MODELS[:2], "mine"])
-    found = result(evidence, "table2")
+    run_data = simulate(targets=["table2"], models=[*PAPER_MODELS[:2], "mine"])
+    found = result(run_data, "table2")
     assert found.outcome == "undecided" and len(cells(found)) == 126 + 21
     assert cells(found)["deepseek-llama-8b.none.0"].verdict == "match"
     assert "Only 42 of the paper's 126 numbers" in found.notes[0]
     assert WIDE in cells(found)["deepseek-llama-8b.none.0"].marks
     assert {cells(found)[f"{model}.low.0"].verdict for model in ("mine", "qwen3-32b")} == {"not_comparable"}
 
-    samples = evidence.samples
+    samples = run_data.samples
     broken = samples["correct"].mask(
         (samples["model"] == PAPER_MODELS[0]) & (samples["cue"] > 0) & (samples["trial"] == 0), 0
     )
     assert (
-        cells(result(changed(evidence, correct=broken), "table2"))[f"{PAPER_MODELS[0]}.low.0"].verdict
+        cells(result(changed(run_data, correct=broken), "table2"))[f"{PAPER_MODELS[0]}.low.0"].verdict
         == "mismatch"
     )
 

@@ -6,8 +6,8 @@ from typer.testing import CliRunner
 
 from benchmarks.token_counts import derive
 from repro.cli.main import app
+from repro.core.resources import PACKAGE
 from repro.cost import usage
-from repro.resources import PACKAGE
 
 
 @pytest.fixture

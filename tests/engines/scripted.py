@@ -1,10 +1,9 @@
 """A token backend that says what a test tells it to."""
 
-from repro.engines.base import Request
+from repro.core.records import Message
+from repro.engines.base import Request, Tokens
 from repro.engines.chat_format import ChatFormat
 from repro.engines.forcing import ForcingEngine
-from repro.engines.tokens import Tokens
-from repro.problems.problem import Message
 from repro.protocol.variant import Variant
 from tests.tiny_model import tiny_tokenizer
 
@@ -12,9 +11,9 @@ from tests.tiny_model import tiny_tokenizer
 class Scripted:
     concurrency, served_model = 4, "scripted"
 
-    def __init__(self, words, thinking, answer, context):
-        self.words, self.context, self.calls = words, context, []
-        self.thinking, self.answer = words.encode(thinking), words.encode(answer)
+    def __init__(self, chat, thinking, answer, context):
+        self.chat, self.context, self.calls = chat, context, []
+        self.thinking, self.answer = chat.encode(thinking), chat.encode(answer)
 
     async def complete(self, call):
         assert len(call.prompt) + call.max_tokens <= self.context
@@ -26,8 +25,8 @@ class Scripted:
 
 
 def scripted_engine(thinking="", answer="42<end>", context=1000, **tokenizer):
-    words = ChatFormat(tiny_tokenizer(**tokenizer), [1])
-    return ForcingEngine(Scripted(words, thinking, answer, context), words)
+    chat = ChatFormat(tiny_tokenizer(**tokenizer), [1])
+    return ForcingEngine(Scripted(chat, thinking, answer, context), chat)
 
 
 def variant(budget, max_tokens=500, source="tiny", engine="embedded", **more):

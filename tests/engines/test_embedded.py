@@ -7,10 +7,10 @@ import torch
 from scipy.stats import chisquare
 from transformers import AutoModelForCausalLM
 
+from repro.core.errors import ReproError
+from repro.engines.base import Completion
 from repro.engines.embedded import model
 from repro.engines.embedded.backend import EmbeddedBackend
-from repro.engines.tokens import Completion
-from repro.errors import ReproError
 from tests.engines.scripted import variant
 from tests.tiny_model import save_tiny_model, tiny_tokenizer
 

@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from repro.core.errors import ReproError
 from repro.engines.base import SampleError
 from repro.engines.preflight import preflight
-from repro.errors import ReproError
 from tests.engines.scripted import request, scripted_engine, variant
 
 SENTENCE = (
@@ -21,7 +21,7 @@ def draw(engine, *arguments, **settings):
 
 
 def last_prompt(engine):
-    return engine.words.decode(engine.backend.calls[-1].prompt)
+    return engine.chat.decode(engine.backend.calls[-1].prompt)
 
 
 @pytest.mark.parametrize("template", ["plain", "switch", "opens"])
@@ -56,8 +56,8 @@ def test_what_only_looks_like_the_marker_at_the_cut_is_cut():
 
 def test_generation_goes_on_from_the_ids_that_were_drawn():
     engine = scripted_engine()
-    spelled = [engine.words.encode(letter)[0] for letter in "easy"]
-    assert spelled != engine.words.encode("easy")
+    spelled = [engine.chat.encode(letter)[0] for letter in "easy"]
+    assert spelled != engine.chat.encode("easy")
     engine.backend.thinking = spelled * 2
     draw(engine, 4)
     first, second = engine.backend.calls
@@ -150,10 +150,10 @@ def test_preflight_passes_a_sound_engine_and_names_each_fault():
     with pytest.raises(ReproError, match="never reached a budget"):
         check(engine(thinking="<end>"))
     spaceless = engine()
-    spaceless.words.tokenizer.backend_tokenizer.decoder = None
+    spaceless.chat.tokenizer.backend_tokenizer.decoder = None
     with pytest.raises(ReproError, match="tokenizer turns"):
         check(spaceless)
     doubled = engine()
-    doubled.words.tokenizer.chat_template = "{{ bos_token }}" + doubled.words.tokenizer.chat_template
+    doubled.chat.tokenizer.chat_template = "{{ bos_token }}" + doubled.chat.tokenizer.chat_template
     with pytest.raises(ReproError, match="BOS token twice"):
         check(doubled)

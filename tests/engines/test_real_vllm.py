@@ -5,13 +5,12 @@ import dataclasses
 
 import pytest
 
+from repro.backends.opening import EngineOptions, open_backend
+from repro.core.errors import ReproError
 from repro.engines.base import SampleError
 from repro.engines.chat_format import ChatFormat, chat_format
 from repro.engines.forcing import ForcingEngine
-from repro.engines.opening import open_backend
-from repro.engines.options import EngineOptions
 from repro.engines.preflight import preflight
-from repro.errors import ReproError
 from repro.protocol.models import known_models
 from repro.protocol.prompts import labels_for, wording
 from repro.protocol.targets import Ask
@@ -30,13 +29,13 @@ def asking(budget, max_tokens=24, text=QUESTION, **more):
 def on_server(vllm_server):
     """Runs `work(engine, bodies)`; `change` edits each request's body on its way out."""
 
-    def run(work, change=lambda body: body, words=None):
+    def run(work, change=lambda body: body, chat=None):
         async def main():
             variant, bodies = asking(0).variant, []
             async with open_backend([variant], EngineOptions(servers=(vllm_server,))) as backend:
                 make = backend.body
                 backend.body = lambda call: bodies.append(change(make(call))) or bodies[-1]
-                return await work(ForcingEngine(backend, words or chat_format(variant)), bodies)
+                return await work(ForcingEngine(backend, chat or chat_format(variant)), bodies)
 
         return asyncio.run(main())
 
@@ -46,7 +45,7 @@ def on_server(vllm_server):
 def test_the_cut_lands_on_the_budget_and_the_answer_continues_from_its_ids(on_server):
     async def work(engine, bodies):
         reply = await engine.draw(asking(10))
-        sentence = engine.words.encode(wording().cut)
+        sentence = engine.chat.encode(wording().cut)
         assert (reply.cut, reply.thinking_tokens, reply.answer_tokens, reply.finish) == (
             True,
             10,
@@ -54,7 +53,7 @@ def test_the_cut_lands_on_the_budget_and_the_answer_continues_from_its_ids(on_se
             "length",
         )
         assert bodies[-1]["prompt"][reply.prompt_tokens + 10 :] == sentence
-        assert engine.words.decode(bodies[-1]["prompt"]).endswith(f"<think>\n{reply.thinking}{wording().cut}")
+        assert engine.chat.decode(bodies[-1]["prompt"]).endswith(f"<think>\n{reply.thinking}{wording().cut}")
 
     on_server(work)
 
@@ -96,7 +95,7 @@ def test_every_rating_is_one_of_its_labels(on_server):
 
 def test_the_cap_fits_the_context_and_a_longer_prompt_is_not_sent(on_server):
     async def work(engine, bodies):
-        engine.backend.context = len(engine.words.prompt(asking(0).messages, False)) + 5
+        engine.backend.context = len(engine.chat.prompt(asking(0).messages, False)) + 5
         assert (await engine.draw(asking(0, max_tokens=40_000))).answer_tokens == 5
         with pytest.raises(SampleError, match="context holds"):
             await engine.draw(asking(0, text=QUESTION * 2))

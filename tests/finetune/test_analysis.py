@@ -7,14 +7,15 @@ import pandas as pd
 import pytest
 
 from repro.analysis.analyse import analyse
-from repro.analysis.evidence import Evidence
-from repro.analysis.expected import expectations
+from repro.analysis.compare import expectations
+from repro.core.datasets import TRAINING_PARTS
+from repro.core.run_data import RunData
 from repro.protocol.targets import find_targets
-from repro.protocol.tuning import PAPER_DATASETS, tuned_key
-from repro.report.figures.finetuning import draw
+from repro.protocol.tuning import tuned_key
+from repro.report.figures.ratings import finetuning
 
 PROBLEMS = [
-    (name, str(n)) for name, size in zip(PAPER_DATASETS, (60, 60, 66), strict=True) for n in range(size)
+    (name, str(n)) for name, size in zip(TRAINING_PARTS, (60, 60, 66), strict=True) for n in range(size)
 ]
 AS_IN_C1 = {
     "qwen3-8b": ([12, 20, 40, 16, 12], [22, 18, 22, 16, 22]),
@@ -24,7 +25,7 @@ AS_IN_C1 = {
 """Shares before and after training that agree with every number in C.1."""
 
 
-def evidence_of(levels, **flags):
+def run_data_of(levels, **flags):
     """`levels` has, for each (model, epoch), a level for each of the first problems."""
     rows = [
         (tuned_key(*variant), *problem, level, trial)
@@ -36,8 +37,8 @@ def evidence_of(levels, **flags):
     samples = samples.assign(sample_id=samples.index, effort="none", probe="difficulty", scale="word", cue=0)
     names = ["model", "effort", "dataset", "problem_id", "probe", "scale"]
     problems = pd.DataFrame(PROBLEMS, columns=["dataset", "problem_id"]).assign(rating=np.nan)
-    return Evidence(
-        samples.astype(dict.fromkeys(names, "category")), problems, frozenset(PAPER_DATASETS), **flags
+    return RunData(
+        samples.astype(dict.fromkeys(names, "category")), problems, frozenset(TRAINING_PARTS), **flags
     )
 
 
@@ -53,7 +54,7 @@ def simulated(shares, seed=0):
 
 
 def result_of(levels, **flags):
-    (result,) = analyse(evidence_of(levels, **flags), find_targets(["figure_a2"]))
+    (result,) = analyse(run_data_of(levels, **flags), find_targets(["figure_a2"]))
     return result
 
 
@@ -121,11 +122,11 @@ def test_another_experiment_is_shown_beside_the_paper_but_not_judged(suffix, fla
 def test_the_papers_model_is_preferred_to_an_altered_one_and_the_mini_set_is_not_judged():
     levels = simulated({"qwen3-14b-altered": AS_IN_C1["qwen3-8b"]} | AS_IN_C1)
     assert verdicts(result_of(levels))["qwen3-14b.change.3"] == "match"
-    (mini,) = analyse(replace(evidence_of(levels), paper_datasets=frozenset()), find_targets(["figure_a2"]))
+    (mini,) = analyse(replace(run_data_of(levels), paper_datasets=frozenset()), find_targets(["figure_a2"]))
     assert set(verdicts(mini).values()) == {"not_comparable"}
 
 
 def test_the_figure_stacks_each_epochs_shares():
-    figure = draw(result_of({("mine", 0): [1, 1, 3, 5], ("mine", 1): [1, 3, 3, 3]}))
+    figure = finetuning(result_of({("mine", 0): [1, 1, 3, 5], ("mine", 1): [1, 3, 3, 3]}))
     bars = [(bar.get_y(), bar.get_height()) for bar in figure.axes[0].patches if bar.get_height()]
     assert bars == [(0, 0.5), (0, 0.25), (0.5, 0.25), (0.25, 0.75), (0.75, 0.25)]

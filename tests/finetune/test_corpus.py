@@ -4,12 +4,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from repro.errors import ReproError
-from repro.finetune.account import account
+from repro.core.errors import ReproError
 from repro.finetune.corpus import build_corpus, screened
 from repro.finetune.job import Epoch
 from repro.finetune.launch import encoded
 from repro.finetune.plan import plan_tuning
+from repro.finetune.stage import training_record
 from tests.finetune.studies import study_of
 from tests.tiny_model import tiny_tokenizer
 
@@ -19,7 +19,7 @@ EPOCH = Epoch(loss=1, device="cpu", precision="float32")
 def corpus_of(study, explanations=None):
     plan = plan_tuning(study)
     examples = build_corpus(plan.problems, explanations)
-    return examples, account(plan, examples, [EPOCH])
+    return examples, training_record(plan, examples, [EPOCH])
 
 
 def test_duplicates_go_but_indentation_that_changes_the_program_counts():

@@ -5,20 +5,20 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from repro.cost.wallet import Wallet, spent
-from repro.engines.api.rehearsal.script import Play
-from repro.engines.base import Engine, Reply, SampleError
-from repro.engines.options import EngineOptions
-from repro.errors import ReproError
+from repro.backends.opening import EngineOptions
+from repro.core.errors import ReproError
+from repro.core.records import Choice, Problem, Reply
+from repro.cost.finetuning import training_cost
+from repro.engines.api.rehearsal.script import ScriptedReply
+from repro.engines.api.spending import SpendingCap, spent
+from repro.engines.base import Engine, SampleError
 from repro.finetune import stage
-from repro.finetune.cost import training_cost
 from repro.finetune.explanations import Explainer, explanation_in, explanation_prompt, instructions, two_lines
-from repro.finetune.recipe import explainer_of
+from repro.finetune.plan import explainer_of
 from repro.problems.coordination import preamble
-from repro.problems.problem import Choice, Problem
 from repro.protocol.profile import load_profile
-from repro.run.store import write_run
-from tests.api.providers import Provider, running
+from repro.store.database import write_run
+from tests.engines.api.providers import Provider, running
 from tests.finetune.studies import study_of
 
 CHOICES = (Choice("A", "Wait."), Choice("B", "Play {card} 2."))
@@ -122,13 +122,13 @@ def taught(monkeypatch):
 def test_explanations_come_through_the_api_engine_and_are_kept(tmp_path, taught):
     script = Provider("openai")
     script.plays = [
-        Play(text, 0, 10, 100) for text in ("Hm.", "Explanation: A 3 fits.\nAnswer: the left one")
+        ScriptedReply(text, 0, 10, 100) for text in ("Hm.", "Explanation: A 3 fits.\nAnswer: the left one")
     ]
     with write_run(tmp_path) as store:
         with running(script):
             study = study_of(finetune={}, unexplained=True, endpoints={"gpt-4.1": script.url})
             assert training_cost(study, store).explanations == 1
-            stage.finetuned_work(study, store, EngineOptions(), Wallet(store, 1.0))
+            stage.finetuned_work(study, store, EngineOptions(), SpendingCap(store, 1.0))
         stage.finetuned_work(study, store, EngineOptions(), None)
         assert taught == ["Explanation: A 3 fits.\nAnswer: Play the left card."] * 2
         assert [call.effort for call in script.billed] == [None, None]

@@ -5,17 +5,16 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from repro.engines.options import EngineOptions
-from repro.errors import ReproError
+from repro.backends.opening import EngineOptions
+from repro.core.errors import ReproError
+from repro.cost.finetuning import training_cost
 from repro.finetune import launch
 from repro.finetune.corpus import build_corpus
-from repro.finetune.cost import training_cost
-from repro.finetune.plan import plan_tuning
-from repro.finetune.recipe import bases_of, explainer_of, paper_recipe, recipe_for
+from repro.finetune.plan import bases_of, explainer_of, paper_recipe, plan_tuning, recipe_for
 from repro.finetune.stage import finetuned_work
 from repro.protocol.profile import load_profile
 from repro.protocol.tuning import is_tuned, split_tuned, tuned_key
-from repro.run.store import write_run
+from repro.store.database import write_run
 from tests.finetune.studies import study_of
 
 
@@ -133,4 +132,4 @@ def test_nothing_to_fine_tune_stops_only_a_run_that_asks_for_nothing_else(tmp_pa
 def test_a_large_model_is_not_left_to_train_on_a_cpu(monkeypatch):
     monkeypatch.setattr(launch, "find_gpus", list)
     with pytest.raises(ReproError, match="too large to train on a CPU"):
-        launch.check_training(bases_of(load_profile("own", models=["qwen3-14b"]))[0], EngineOptions())
+        launch.check_training(bases_of(load_profile("own", models=["qwen3-14b"]))[0], in_image=False)

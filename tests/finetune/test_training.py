@@ -8,17 +8,16 @@ import pytest
 import torch
 from transformers import AutoModelForCausalLM, BitsAndBytesConfig
 
-from repro.engines.tokens import Completion
-from repro.errors import ReproError
+from repro.core.errors import ReproError
+from repro.cost.finetuning import training_cost
+from repro.engines.base import Completion
 from repro.finetune import stage
-from repro.finetune.cost import training_cost
-from repro.finetune.job import JOB_FILE, Job, adapter_of, epoch_folder, finished_epochs, read_epoch
-from repro.finetune.recipe import paper_recipe
+from repro.finetune.job import JOB_FILE, TrainingJob, adapter_of, epoch_folder, finished_epochs, read_epoch
+from repro.finetune.plan import paper_recipe
 from repro.finetune.train import train
 from repro.report.build import build_report
-from repro.run.options import RunOptions
-from repro.run.pipeline import run_study
-from repro.run.store import read_run
+from repro.run.pipeline import RunOptions, run_study
+from repro.store.database import read_run
 from tests.engines.scripted import variant
 from tests.engines.test_embedded import complete
 from tests.finetune.studies import study_of
@@ -46,7 +45,7 @@ def write_job(folder, examples=EXAMPLES, **changes):
     training = paper_recipe().training.model_copy(update=changes)
     folder.mkdir(exist_ok=True)
     (folder / JOB_FILE).write_text(
-        Job(name="tiny", training=training, seed=0, examples=examples).model_dump_json()
+        TrainingJob(name="tiny", training=training, seed=0, examples=examples).model_dump_json()
     )
     return folder
 

@@ -2,8 +2,8 @@ from dataclasses import replace
 
 import pytest
 
+from repro.core.records import Choice, Problem
 from repro.grading.choice import grade_choice
-from repro.problems.problem import Choice, Problem
 
 
 def question(right, labels="ABCDEFGHI", *, texts):

@@ -7,11 +7,11 @@ import threading
 
 import pytest
 
-from repro.errors import ReproError
+from repro.core.errors import ReproError
+from repro.core.records import Problem
 from repro.grading.grade import Grade
-from repro.grading.rows import Task, grade_in_order, read_tasks
-from repro.problems.lookup import Lookup
-from repro.problems.problem import Problem
+from repro.problems.load import Lookup
+from repro.run.grade_rows import GradingRow, grade_in_order, read_tasks
 from tests.problems.rows import aime_row, write_jsonl
 
 MATH = {"id": 1, "kind": "math", "answer": 5, "response": r"\boxed{5}"}
@@ -86,6 +86,6 @@ def test_programs_are_judged_at_once_and_reported_in_order():
             second_done.set() if response == "second" else second_done.wait(60)
             return Grade("accepted" if second_done.is_set() else "time_limit", response)
 
-    tasks = [Task(name, Problem("", "", "code", ""), name) for name in ("first", "second")]
+    tasks = [GradingRow(name, Problem("", "", "code", ""), name) for name in ("first", "second")]
     grades = [grade for _, grade in grade_in_order(tasks, FirstWaitsForSecond(), "default")]
     assert grades == [Grade("accepted", "first"), Grade("accepted", "second")]

@@ -4,10 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from repro.core.records import Problem
 from repro.grading.grader import Grader
-from repro.grading.maths import extract_math
-from repro.grading.numbers import as_number, tidy
-from repro.problems.problem import Problem
+from repro.grading.maths import as_number, extract_math, tidy
 
 
 @pytest.fixture(scope="module")

@@ -5,10 +5,10 @@ import json
 import re
 from collections import Counter
 
+from repro.core.records import Choice, Problem
 from repro.grading.choice import grade_choice
 from repro.grading.grader import Grader
 from repro.problems.load import load_datasets
-from repro.problems.problem import Choice, Problem
 
 FIELD_FORMS = [
     "Explanation: it follows.\n{field}: {label}",

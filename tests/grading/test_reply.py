@@ -6,10 +6,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from repro.core.records import Choice, Problem
 from repro.grading.choice import grade_choice
 from repro.grading.maths import extract_math
 from repro.grading.reply import visible_answer
-from repro.problems.problem import Choice, Problem
 
 PROBLEM = Problem(
     "", "", "choice", "", answers=("A",), choices=tuple(map(Choice, "ABC", ["wait", "no", "3"], strict=True))

@@ -3,9 +3,9 @@ from contextlib import closing
 
 import psutil
 
+from repro.core.records import Problem
 from repro.grading.maths import grade_math
 from repro.grading.symbolic import Algebra
-from repro.problems.problem import Problem
 
 
 def workers():

@@ -14,10 +14,10 @@ import pyarrow.parquet as pq
 import pytest
 from huggingface_hub import constants
 
-from repro.errors import ReproError
+from repro.core.errors import ReproError
 from repro.problems import fetch
+from repro.problems.fetch import SOURCES
 from repro.problems.load import load_datasets
-from repro.problems.sources import SOURCES
 from tests.problems.rows import aime_row, arc_row, codeforces_row, coordination_csv
 
 AIME_2024, AIME_2025, CODEFORCES, _, GITHUB = SOURCES

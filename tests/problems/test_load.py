@@ -5,12 +5,12 @@ from dataclasses import replace
 
 import pytest
 
-from repro.errors import ReproError
-from repro.problems.codeforces import AUTHORS
+from repro.core.datasets import DATASETS
+from repro.core.errors import ReproError
+from repro.core.records import Choice
+from repro.problems.codeforces import AUTHORS, judgeable
 from repro.problems.coordination import ERRATA
-from repro.problems.eligibility import judgeable
 from repro.problems.load import load_datasets
-from repro.problems.problem import DATASETS, Choice
 from tests.problems.rows import aime_row, arc_row, codeforces_row, coordination_csv, write_jsonl
 
 
@@ -135,7 +135,7 @@ def test_each_erratum_applies_to_its_own_question_and_no_other(real_data):
         "57-JP": ("D", "C"),
         "58-JP": ("B", "C"),
     }
-    assert (len(loaded), sum(len(p.answers) > 1 for p in loaded)) == (DATASETS["coordination"], 23)
+    assert (len(loaded), sum(len(p.answers) > 1 for p in loaded)) == (DATASETS["coordination"].size, 23)
     for size in (30, 60, 99):
         assert all(
             abs(n - size / 3) <= 1 for n in Counter(p.id.partition("-")[2] for p in loaded[:size]).values()

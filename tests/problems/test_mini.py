@@ -1,6 +1,6 @@
+from repro.core.datasets import DATASETS
 from repro.grading.grader import Grader
 from repro.problems.load import load_datasets
-from repro.problems.problem import DATASETS
 
 
 def test_every_bundled_solution_is_accepted():

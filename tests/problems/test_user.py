@@ -1,8 +1,8 @@
 import pandas as pd
 import pytest
 
-from repro.errors import ReproError
-from repro.problems.problem import Case, Choice, Problem
+from repro.core.errors import ReproError
+from repro.core.records import Case, Choice, Problem
 from repro.problems.user import load_user_problems
 from tests.problems.rows import write_jsonl
 

@@ -1,8 +1,8 @@
 import gzip
 import json
 
+from repro.core.records import Message, Problem
 from repro.problems.load import load_datasets
-from repro.problems.problem import Message, Problem
 from repro.protocol.prompts import labels_for, messages_for, with_answer
 from repro.protocol.targets import SOLVE, Ask
 

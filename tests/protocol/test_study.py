@@ -3,19 +3,26 @@ from collections import Counter
 
 import pytest
 
-from repro.errors import ReproError
-from repro.problems.problem import DATASETS, Dataset, Message, Problem
-from repro.protocol.identity import prompt_fingerprint, sample_key, seed_of, variant_fingerprint
+from repro.core.datasets import PAPER_SIZES
+from repro.core.errors import ReproError
+from repro.core.records import Dataset, Message, Problem
 from repro.protocol.models import effort_names, variants_of
 from repro.protocol.profile import load_profile
-from repro.protocol.rounds import looks, turns
 from repro.protocol.study import design_study
 from repro.protocol.targets import SOLVE, find_targets
-from repro.protocol.variant import Adapter, Variant
+from repro.protocol.variant import (
+    Adapter,
+    Variant,
+    prompt_fingerprint,
+    sample_key,
+    seed_of,
+    variant_fingerprint,
+)
+from repro.run.scheduler import looks, turns
 
 FULL = [
     Dataset(key, "upstream", tuple(Problem(key, str(n), "math", "Q") for n in range(size)), {})
-    for key, size in DATASETS.items()
+    for key, size in PAPER_SIZES.items()
 ]
 
 
@@ -40,7 +47,7 @@ def test_every_prefix_of_the_problems_is_balanced_and_keeps_each_data_sets_order
     problems = study("table1").problems
     for count in range(1, len(problems)):
         taken = Counter(problem.dataset for problem in problems[:count])
-        assert all(abs(taken[key] - count * size / 658) < 2 for key, size in DATASETS.items())
+        assert all(abs(taken[key] - count * size / 658) < 2 for key, size in PAPER_SIZES.items())
     assert tuple(problem for problem in problems if problem.dataset == "aime") == FULL[0].problems
     assert len(study("table1", "reviewer").problems) == 15 + 50 + 50 + 50
 

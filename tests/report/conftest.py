@@ -4,7 +4,7 @@ import pytest
 from typer.testing import CliRunner
 
 from repro.cli.main import app
-from repro.protocol.variant import OPEN_MODELS
+from repro.protocol.models import OPEN_MODELS
 from tests.report.runs import made_up_texts, store_run
 from tests.simulation import simulate
 
@@ -12,8 +12,8 @@ from tests.simulation import simulate
 @pytest.fixture(scope="session")
 def open_study():
     """Table 1 from the four open models at the paper's size, with three ratings a vote to store it sooner."""
-    evidence = simulate(models=OPEN_MODELS, targets=["table1"])
-    return replace(evidence, samples=evidence.samples.query("probe == 'solve' or trial < 3"))
+    run_data = simulate(models=OPEN_MODELS, targets=["table1"])
+    return replace(run_data, samples=run_data.samples.query("probe == 'solve' or trial < 3"))
 
 
 @pytest.fixture(scope="session")
@@ -24,5 +24,5 @@ def command():
 
 @pytest.fixture
 def small_run(tmp_path):
-    evidence = simulate(problems=8, models=["qwen3-14b"], targets=["table1", "table2"])
-    return store_run(tmp_path / "run", evidence, ["table1"], made_up_texts)
+    run_data = simulate(problems=8, models=["qwen3-14b"], targets=["table1", "table2"])
+    return store_run(tmp_path / "run", run_data, ["table1"], made_up_texts)

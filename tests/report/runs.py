@@ -7,23 +7,23 @@ import pandas as pd
 
 from repro.protocol.models import model_variants
 from repro.protocol.profile import Profile
-from repro.run.provenance import Setup, record_step, save_setup
-from repro.run.store import write_run
+from repro.store.database import write_run
+from repro.store.provenance import Setup, record_step, save_setup
 
 PROMPT = ["dataset", "problem_id", "probe", "scale", "cue"]
 BLOCK = 200_000
 
 
-def store_run(folder, evidence, targets=None, texts=None, settings=None, **setup):
+def store_run(folder, run_data, targets=None, texts=None, settings=None, **setup):
     """With `targets` it is a generated run, else an imported one.
 
     `texts(row)` gives a sample's thinking and response, and `settings` changes every variant's.
     """
-    samples = evidence.samples
+    samples = run_data.samples
     variant, variants = _numbered(samples, ["model", "effort"])
     prompt, prompts = _numbered(samples, PROMPT)
     if targets:
-        origins = dict.fromkeys(evidence.problems["dataset"], "upstream")
+        origins = dict.fromkeys(run_data.problems["dataset"], "upstream")
         made = {"profile": "simulated", "imported": False, "trials": 4, "ratings": 8, "seed": 0}
         setup = made | {"origins": origins, "targets": list(targets)} | setup
     with write_run(folder) as store, store.transaction() as db:
@@ -44,7 +44,7 @@ def store_run(folder, evidence, targets=None, texts=None, settings=None, **setup
         )
         db.executemany(
             "INSERT INTO problems VALUES (?, ?, ?, ?, '{}')",
-            ((p.dataset, p.problem_id, p.Index, p.rating) for p in evidence.problems.itertuples()),
+            ((p.dataset, p.problem_id, p.Index, p.rating) for p in run_data.problems.itertuples()),
         )
         numbered = samples.assign(variant=variant, prompt=prompt)
         for start in range(0, len(samples), BLOCK):

@@ -6,10 +6,10 @@ from contextlib import closing
 
 import pytest
 
-from repro.errors import ReproError
+from repro.core.errors import ReproError
 from repro.report.build import build_report
 from repro.report.sharing import make_bundle, open_bundle
-from repro.run.store import write_run
+from repro.store.database import write_run
 
 
 @pytest.fixture

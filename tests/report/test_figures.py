@@ -1,5 +1,5 @@
-import importlib
 import io
+import pkgutil
 
 import matplotlib as mpl
 import numpy as np
@@ -9,22 +9,22 @@ from matplotlib.image import imread
 
 from repro.analysis.analyse import analyse
 from repro.protocol.targets import all_targets, find_targets
-from repro.report.drawing import FIGURES
+from repro.report.figures import FIGURES
 from repro.report.figures.saving import render
 from tests.simulation import simulate
 
 MINE = r"my $\model$ _1"
-EXAMPLES = {module: name for name, module in reversed(FIGURES.items()) if module != "finetuning"}
+EXAMPLES = {drawing: name for name, drawing in reversed(FIGURES.items()) if drawing != "ratings.finetuning"}
 
 
 @pytest.fixture(scope="module")
 def results():
-    evidence = simulate(problems=40, models=["qwen3-32b", MINE], efforts=["none", "low"])
-    return {result.target.name: result for result in analyse(evidence, find_targets(list(EXAMPLES.values())))}
+    run_data = simulate(problems=40, models=["qwen3-32b", MINE], efforts=["none", "low"])
+    return {result.target.name: result for result in analyse(run_data, find_targets(list(EXAMPLES.values())))}
 
 
 def draw(result):
-    return importlib.import_module(f"repro.report.figures.{FIGURES[result.target.name]}").draw(result)
+    return pkgutil.resolve_name(f"repro.report.figures.{FIGURES[result.target.name]}")(result)
 
 
 def test_every_figure_of_the_paper_has_a_drawing():
@@ -59,11 +59,11 @@ def test_the_marks_on_a_figure_are_its_data(results):
 
 @pytest.mark.parametrize("targets", [None, ["table1"], ["figure2"]])
 def test_constant_ratings_and_lacking_samples_still_draw(targets):
-    evidence = simulate(problems=5, models=["tiny"], efforts=["none", "low"], targets=targets)
-    evidence.samples["rating"] = evidence.samples["rating"].clip(3, 3)
-    evidence.samples["correct"] *= 0
+    run_data = simulate(problems=5, models=["tiny"], efforts=["none", "low"], targets=targets)
+    run_data.samples["rating"] = run_data.samples["rating"].clip(3, 3)
+    run_data.samples["correct"] *= 0
     computed = [
-        result for result in analyse(evidence, find_targets(list(EXAMPLES.values()))) if not result.reason
+        result for result in analyse(run_data, find_targets(list(EXAMPLES.values()))) if not result.reason
     ]
     assert computed and all(draw(result).axes for result in computed)
 
@@ -71,9 +71,9 @@ def test_constant_ratings_and_lacking_samples_still_draw(targets):
 def test_too_many_models_are_cut_down_with_a_word(monkeypatch):
     seen = []
     monkeypatch.setattr(Figure, "savefig", lambda self, *a, **k: seen.append(self))
-    evidence = simulate(
+    run_data = simulate(
         problems=8, models=[f"m{n}" for n in range(40)], efforts=["none"], targets=["figure2"]
     )
-    render("levels", analyse(evidence, find_targets(["figure2"]))[0], [])
+    render("ratings.levels", analyse(run_data, find_targets(["figure2"]))[0], [])
     assert len(seen[0].axes[0].get_yticks()) == 16
     assert "first 16 of 40 models" in seen[0].texts[-1].get_text()

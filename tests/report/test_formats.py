@@ -12,10 +12,9 @@ from markdown_it import MarkdownIt
 
 from repro.analysis.compare import WIDE
 from repro.analysis.results import Row, Table, Value
-from repro.report.formats import as_csv, as_latex, as_markdown, latex
-from repro.report.sheets import Sheet, table_sheet
+from repro.report.exports import as_csv, as_latex, as_markdown, latex
+from repro.report.text_tables import TextTable, one_line, text_table
 from repro.report.transcripts import clip
-from repro.report.words import one_line
 
 AWKWARD = '[1] *a_b* 100% $x^2$ \\input{a} | & # ~ <b> `c` "é" 日本 ρ ![i](u) www.a.b\nnext\x1b[2J'
 texts = st.text(st.sampled_from(AWKWARD) | st.characters(), max_size=30)
@@ -28,7 +27,7 @@ def test_csv_keeps_numbers_as_numbers_and_formulas_as_text():
 
 @given(texts | st.just(AWKWARD))
 def test_markdown_renders_a_cell_as_its_text(text):
-    source = as_markdown(Sheet("Title", ["a", "b"], [[text, "last"]]), [])
+    source = as_markdown(TextTable("Title", ["a", "b"], [[text, "last"]]), [])
     inlines = [
         t.children
         for t in MarkdownIt().enable(["table", "strikethrough"]).parse(source)
@@ -47,10 +46,10 @@ def test_latex_leaves_no_command_of_the_texts_own(text):
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not installed")
 def test_latex_compiles(tmp_path):
     every = "".join(map(chr, [*range(1, 0x180), *range(0x2010, 0x2030), 0x2212, 0x2264, 0x2265]))
-    sheet = Sheet(
+    layout = TextTable(
         AWKWARD, ["[a]", "*b"], [[AWKWARD], ["[1, 2]", AWKWARD], ["*", every]], notes=[AWKWARD], prose=True
     )
-    body = rf"\documentclass{{article}}\usepackage{{booktabs}}\begin{{document}}{as_latex(sheet, [AWKWARD])}"
+    body = rf"\documentclass{{article}}\usepackage{{booktabs}}\begin{{document}}{as_latex(layout, [AWKWARD])}"
     (tmp_path / "t.tex").write_text(body + r"\end{document}", encoding="utf-8")
     done = subprocess.run(["pdflatex", "-interaction=nonstopmode", "t"], cwd=tmp_path, capture_output=True)
     assert done.returncode == 0, done.stdout.decode(errors="replace")[-1500:]
@@ -61,12 +60,12 @@ def test_a_small_table_lists_each_value_beside_the_papers():
         Value("t", "a", -0.6124, -0.7, -0.5, -0.65, 0.1, "match"),
         Value("t", "b", math.nan, expected=0.357, tolerance=0.1, verdict="inconclusive", note="Constant."),
     )
-    sheet = table_sheet(Table("t", "Table", "Effort", ("none", "low"), (Row("Difficulty", cells),)))
-    assert sheet.rows == [
+    layout = text_table(Table("t", "Table", "Effort", ("none", "low"), (Row("Difficulty", cells),)))
+    assert layout.rows == [
         ["Difficulty", "none", "-0.612", "[-0.700, -0.500]", "-0.650", "0.100", "match"],
         ["", "low", "n/a", "", "0.357", "0.100", "inconclusive"],
     ]
-    assert sheet.notes == ["b: Constant."]
+    assert layout.notes == ["b: Constant."]
 
 
 def test_a_large_table_keeps_the_grid_and_flags_a_weak_match():
@@ -75,15 +74,15 @@ def test_a_large_table_keeps_the_grid_and_flags_a_weak_match():
         Value("t", "b", math.nan, expected=2),
     )
     rows = (Row("Here", (weak,) * 13, "Effort: low"), Row("Retired", (absent,) * 13, "Effort: low"))
-    sheet = table_sheet(Table("t", "Table", "Gap", ("c",) * 13, rows, digits=1))
-    assert [row[:2] for row in sheet.rows] == [
+    layout = text_table(Table("t", "Table", "Gap", ("c",) * 13, rows, digits=1))
+    assert [row[:2] for row in layout.rows] == [
         ["Effort: low"],
         ["Here", "1.0 =*"],
         ["", "[0.0, 2.0]"],
         ["  paper", "-0.0"],
         ["Retired (paper)", "2.0"],
     ]
-    assert "this match says little" in " ".join(sheet.notes)
+    assert "this match says little" in " ".join(layout.notes)
 
 
 @given(st.text(), st.integers(0, 50))

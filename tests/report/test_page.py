@@ -28,13 +28,13 @@ def browser():
 @pytest.fixture(scope="module")
 def report(tmp_path_factory):
     targets = ["table1", "table2", "table_a5"]
-    evidence = simulate(problems=12, models=["qwen3-14b", MODEL], targets=targets)
-    evidence.samples["cut"] = evidence.samples["effort"] == "low"
+    run_data = simulate(problems=12, models=["qwen3-14b", MODEL], targets=targets)
+    run_data.samples["cut"] = run_data.samples["effort"] == "low"
 
     def texts(row):
         return "So <b>easy</b>. " * bool(row.cue) + MARKUP, MARKUP
 
-    return build_report(store_run(tmp_path_factory.mktemp("page"), evidence, [*targets, "figure_a3"], texts))
+    return build_report(store_run(tmp_path_factory.mktemp("page"), run_data, [*targets, "figure_a3"], texts))
 
 
 @pytest.fixture
@@ -98,8 +98,8 @@ def test_the_policy_stops_a_script_that_is_not_the_pages_own(browser, report):
 def test_the_pages_size_is_bounded_and_every_cell_keeps_an_example(tmp_path, monkeypatch):
     monkeypatch.setattr(transcripts, "MOST_TRANSCRIPTS", 8)
     monkeypatch.setattr(transcripts, "PAGE_CHARACTERS", 24_000)
-    evidence = simulate(problems=4, models=["qwen3-14b"], targets=["table1"])
-    run = store_run(tmp_path, evidence, ["table1"], lambda row: ("thought " * 5000 + "END", "word " * 5000))
+    run_data = simulate(problems=4, models=["qwen3-14b"], targets=["table1"])
+    run = store_run(tmp_path, run_data, ["table1"], lambda row: ("thought " * 5000 + "END", "word " * 5000))
     html = (build_report(run).folder / "index.html").read_text(encoding="utf-8")
     assert len(html) < 90_000
     assert html.count('<template id="sample-') == html.count("thought END") == 8

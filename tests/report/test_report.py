@@ -4,14 +4,14 @@ import sys
 
 import pytest
 
-from repro.errors import ReproError
+from repro.core.errors import ReproError
 from repro.protocol.targets import find_targets
 from repro.report.build import build_report
-from repro.report.differences import differences
+from repro.report.description import differences
 from repro.report.record import judge_run
 from repro.report.terminal import print_report
-from repro.run.provenance import read_setup, save_setup
-from repro.run.store import write_run
+from repro.store.database import write_run
+from repro.store.provenance import read_setup, save_setup
 from tests.report.runs import made_up_texts, store_run
 from tests.simulation import shuffled, simulate
 
@@ -44,8 +44,8 @@ def test_shuffled_ratings_are_a_mismatch(open_study, tmp_path, command):
 
 
 def test_a_smoke_report_says_what_it_is_and_loads_nothing_heavy(tmp_path):
-    evidence = simulate(problems=8, models=["smollm2-135m"], targets=["table1"])
-    run = store_run(tmp_path / "run", evidence, ["table1"], made_up_texts, demonstration=True)
+    run_data = simulate(problems=8, models=["smollm2-135m"], targets=["table1"])
+    run = store_run(tmp_path / "run", run_data, ["table1"], made_up_texts, demonstration=True)
     command = [sys.executable, "-X", "importtime", "-m", "repro", "report", run]
     done = subprocess.run(command, capture_output=True, text=True, check=True)
     assert "shows the pipeline, not the paper" in done.stdout
@@ -70,7 +70,7 @@ def test_a_smoke_report_says_what_it_is_and_loads_nothing_heavy(tmp_path):
     ],
 )
 def test_every_output_carries_the_marks(made, mark, tmp_path, capsys, monkeypatch):
-    monkeypatch.setattr("repro.report.drawing.FIGURES", {})  # test_figures.py reads a figure's marks
+    monkeypatch.setattr("repro.report.figures.FIGURES", {})  # test_figures.py reads a figure's marks
     run = store_run(tmp_path / "run", simulate(problems=8, models=["qwen3-14b"], targets=["table1"]), **made)
     print_report(build_report(run))
     files = [path for path in (run / "report").rglob("*.*") if not path.name.startswith(".")]
@@ -80,11 +80,11 @@ def test_every_output_carries_the_marks(made, mark, tmp_path, capsys, monkeypatc
 
 
 def test_differences_come_from_the_run(tmp_path):
-    evidence = simulate(
+    run_data = simulate(
         problems=33, models=["qwen3-14b", "mine"], efforts=["none", "low"], targets=["table1"]
     )
-    run = store_run(tmp_path / "run", evidence, ["table1"], settings={"max_tokens": 2000}, trials=2)
-    assert differences(judge_run(run).facts)[:-1] == [
+    run = store_run(tmp_path / "run", run_data, ["table1"], settings={"max_tokens": 2000}, trials=2)
+    assert differences(judge_run(run).description)[:-1] == [
         "Of the paper's six models it lacks DeepSeek Qwen3 8B, DeepSeek Llama 8B, Qwen3 32B, GPT-5 mini and "
         "Gemini 2.5 Flash.",
         "It has mine, which the paper did not study.",
@@ -126,7 +126,7 @@ def test_a_report_works_while_the_run_is_written_and_counts_what_is_missing(smal
 
 
 def test_targets_that_cannot_be_computed_are_named_with_the_reason(tmp_path, capsys, monkeypatch):
-    monkeypatch.setattr("repro.report.drawing.FIGURES", {})
+    monkeypatch.setattr("repro.report.figures.FIGURES", {})
     report = build_report(store_run(tmp_path / "run", simulate(problems=8, models=["m"], targets=["cues"])))
     print_report(report)
     for text in capsys.readouterr().out, (report.folder / "index.html").read_text(encoding="utf-8"):
@@ -152,8 +152,8 @@ def test_a_folder_with_no_run_is_refused_and_left_alone(tmp_path):
 
 def test_a_narrow_terminal_folds_no_number_and_names_cannot_act_on_it(tmp_path, capsys, monkeypatch):
     monkeypatch.setattr("repro.report.terminal.LOG_WIDTH", 80)
-    evidence = simulate(problems=20, models=["[red]a\x1b[2J"], targets=["table2"])
-    report = judge_run(store_run(tmp_path / "run", evidence), find_targets(["table2"]))
+    run_data = simulate(problems=20, models=["[red]a\x1b[2J"], targets=["table2"])
+    report = judge_run(store_run(tmp_path / "run", run_data), find_targets(["table2"]))
     print_report(report)
     printed = capsys.readouterr().out
     assert "[red]a" in printed and "\x1b" not in printed

@@ -6,20 +6,20 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from repro.analysis.analyse import analyse
-from repro.analysis.routing_rules import FOLDS, blind_mix, held_out, hindsight, taken
+from repro.analysis.targets.routing import FOLDS, blind_mix, held_out, hindsight, taken
 from repro.protocol.targets import find_targets
 from tests.simulation import simulate
 
 
-def budget_choice(evidence):
-    return analyse(evidence, find_targets(["budget_choice"]))[0]
+def budget_choice(run_data):
+    return analyse(run_data, find_targets(["budget_choice"]))[0]
 
 
 @pytest.fixture(scope="module")
 def planted():
     """Half of the problems are rated easy and need no thinking; confidence is the same for all."""
-    evidence = simulate(problems=40, models=["mine"], efforts=["none", "low"], targets=["table1"])
-    samples = evidence.samples
+    run_data = simulate(problems=40, models=["mine"], efforts=["none", "low"], targets=["table1"])
+    samples = run_data.samples
     hard = samples["problem_id"].str[1:].astype(int) % 2 == 1
     thinks, solve = samples["effort"] == "low", samples["probe"] == "solve"
     samples = samples.assign(
@@ -28,7 +28,7 @@ def planted():
         thinking_tokens=900.0 * thinks,
         answer_tokens=np.where(solve, 100.0, 2.0),
     )
-    return replace(evidence, samples=samples)
+    return replace(run_data, samples=samples)
 
 
 def test_a_planted_saving_is_found_net_of_the_ratings_tokens(planted):

@@ -6,10 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from repro.analysis.analyse import analyse
-from repro.analysis.wording import SENTENCE_REACH, TERMS, sentences_in
+from repro.analysis.targets.wording import SENTENCE_REACH, TERMS, sentences_in
 from repro.protocol.targets import find_targets
 from repro.report.record import judge_run
-from repro.run.importing import import_table
+from repro.store.importing import import_table
 from tests.simulation import simulate
 
 TARGET = find_targets(["table_a5"])
@@ -39,15 +39,15 @@ def test_a_sentence_holds_its_term_and_is_bounded(before, after):
 
 def study(thinking, rating):
     """One model on ten problems, all rated alike, whose thinking depends on the cue and the trial."""
-    evidence = simulate(problems=33, models=["qwen3-14b"], efforts=["none", "low"], targets=["table_a5"])
-    samples = evidence.samples.assign(rating=lambda s: s["rating"].where(s["rating"].isna(), rating))
+    run_data = simulate(problems=33, models=["qwen3-14b"], efforts=["none", "low"], targets=["table_a5"])
+    samples = run_data.samples.assign(rating=lambda s: s["rating"].where(s["rating"].isna(), rating))
     rows = samples.set_index("sample_id")
     assert samples.query("dataset == 'e2h-codeforces'")["problem_id"].nunique() == 10
 
     def texts(ids):
         return [(i, thinking(rows.at[i, "cue"], rows.at[i, "trial"]), "An easy answer.") for i in ids]
 
-    return analyse(replace(evidence, samples=samples, texts=texts), TARGET)[0]
+    return analyse(replace(run_data, samples=samples, texts=texts), TARGET)[0]
 
 
 def test_counts_on_a_study_small_enough_to_check():

@@ -5,8 +5,8 @@ import json
 import pandas as pd
 
 import repro
-from repro.run.provenance import read_steps
-from repro.run.store import read_run
+from repro.store.database import read_run
+from repro.store.provenance import read_steps
 
 DOUBLE = {"id": "double", "kind": "code", "question": "Double it.", "tests": [{"input": "4", "output": "8"}]}
 SUM = {"id": "sum", "kind": "math", "question": "What is 1 + 1?", "answer": 2}

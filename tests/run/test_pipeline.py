@@ -8,18 +8,16 @@ from collections import Counter
 import pandas as pd
 import pytest
 
-from repro.engines.options import EngineOptions
-from repro.errors import ReproError
+from repro.backends.opening import EngineOptions
+from repro.core.errors import ReproError
 from repro.protocol.profile import load_profile
 from repro.protocol.vote import winner
-from repro.run.enrolment import enrol
-from repro.run.evidence import load_evidence
-from repro.run.options import RunOptions
-from repro.run.pipeline import run_study
-from repro.run.planning import plan_study
-from repro.run.provenance import read_steps
-from repro.run.status import run_status
-from repro.run.store import FILE_NAME, holds_run, read_run, write_run
+from repro.run.pipeline import RunOptions, plan_study, run_study
+from repro.store.database import FILE_NAME, holds_run, read_run, write_run
+from repro.store.loading import load_run_data
+from repro.store.provenance import read_steps
+from repro.store.samples import register_study
+from repro.store.status import run_status
 
 SLOT = ["model", "effort", "dataset", "problem_id", "probe", "scale", "cue", "trial"]
 
@@ -43,7 +41,7 @@ def command(tmp_path, tokenizer_folder, server, sums):
 
 def samples(folder):
     with read_run(folder) as store:
-        return load_evidence(store).samples.astype(dict.fromkeys(SLOT[:6], str)).set_index(SLOT).sort_index()
+        return load_run_data(store).samples.astype(dict.fromkeys(SLOT[:6], str)).set_index(SLOT).sort_index()
 
 
 def stored(folder, columns="*"):
@@ -189,5 +187,5 @@ def test_a_trial_under_other_settings_gives_way_to_the_papers_model(sums, tmp_pa
     with write_run(tmp_path) as store:
         for cap in (9000, 40_000):
             profile = load_profile("own", models=["qwen3-14b"], problems=sums(), max_tokens=cap)
-            enrol(store, plan_study(["table1"], profile, EngineOptions()), RunOptions(), None)
+            register_study(store, plan_study(["table1"], profile, EngineOptions()))
         assert set(run_status(store)["model"]) == {"qwen3-14b"}

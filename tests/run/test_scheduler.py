@@ -6,20 +6,19 @@ from contextlib import asynccontextmanager
 
 import pytest
 
-from repro.console import progress
-from repro.engines.base import Engine, Reply, SampleError
-from repro.errors import ReproError
-from repro.problems.problem import Dataset, Problem
+from repro.core.console import progress
+from repro.core.errors import ReproError
+from repro.core.records import Dataset, Problem, Reply
+from repro.engines.base import Engine, SampleError
 from repro.protocol.profile import load_profile
 from repro.protocol.study import design_study
 from repro.protocol.targets import find_targets
-from repro.run.dispatcher import Tally
-from repro.run.enrolment import enrol
-from repro.run.options import RunOptions
-from repro.run.recorder import Recorder
+from repro.run.dispatcher import RunProgress
 from repro.run.scheduler import Scheduler
-from repro.run.status import failure_reasons, run_status
-from repro.run.store import write_run
+from repro.store.database import write_run
+from repro.store.recorder import Recorder
+from repro.store.samples import register_study
+from repro.store.status import failure_reasons, run_status
 
 
 class Obliging(Engine):
@@ -54,11 +53,11 @@ def schedule(store, engine, target="table1", problems=2, decided=None, **changes
     dataset = Dataset("d", "user", tuple(Problem("d", str(n), "math", f"Q{n}") for n in range(problems)), {})
     profile = load_profile("own", **{"models": ["a"], "budgets": [0]} | changes)
     study = design_study(find_targets([target]), profile, [dataset])
-    scheduler = Scheduler(study, enrol(store, study, RunOptions(), None), engine.open, literal=False)
+    scheduler = Scheduler(study, register_study(store, study), engine.open, literal=False)
     with Recorder(store) as recorder, progress("", scheduler.owed) as meter:
-        tally = Tally(recorder, meter)
-        asyncio.run(scheduler.run(tally, decided))
-    return tally
+        run_progress = RunProgress(recorder, meter)
+        asyncio.run(scheduler.run(run_progress, decided))
+    return run_progress
 
 
 def test_problems_go_in_order_and_the_engine_is_kept_full(store):

@@ -166,5 +166,5 @@ def test_the_self_check_would_notice_a_missing_guard():
 
 
 def test_the_self_check_reports_a_probe_that_goes_otherwise(monkeypatch):
-    monkeypatch.setattr(selfcheck, "LIMITS", [selfcheck.Probe("stops it", "print(1)", "", "time_limit")])
+    monkeypatch.setattr(selfcheck, "LIMITS", [selfcheck.Attempt("stops it", "print(1)", "", "time_limit")])
     assert [check.name for check in self_check("local") if not check.passed] == ["stops it"]

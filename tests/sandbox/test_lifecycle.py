@@ -11,7 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 import psutil
 import pytest
 
-from repro.errors import ReproError
+from repro.core.errors import ReproError
 from repro.sandbox.pool import Sandbox
 from repro.sandbox.runner.versions import NUMPY
 from repro.sandbox.selfcheck import self_check
@@ -87,7 +87,7 @@ def test_the_container_is_locked_down_and_removed(docker_client):
 
 
 def test_the_build_context_is_the_dockerfile_and_the_runner_alone():
-    from repro.sandbox.image import build_context
+    from repro.sandbox.container import build_context
 
     with tarfile.open(fileobj=io.BytesIO(build_context())) as context:
         assert {os.path.dirname(name) for name in context.getnames()} == {"", "repro/sandbox/runner"}  # noqa: PTH120

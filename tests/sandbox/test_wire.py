@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from repro.sandbox.runner import wire
 
-outcomes = st.builds(wire.Outcome, st.sampled_from(get_args(wire.Ending)), st.binary(), st.text())
+outcomes = st.builds(wire.Execution, st.sampled_from(get_args(wire.Ending)), st.binary(), st.text())
 
 
 @given(st.lists(outcomes, min_size=1))

@@ -7,8 +7,9 @@ import time
 from pathlib import Path
 
 import psutil
+import pytest
 
-from repro.engines.tokens import Completion
+from repro.engines.base import Completion
 from repro.protocol.variant import Variant
 from tests.tiny_model import tiny_tokenizer
 
@@ -22,6 +23,13 @@ CARDS = {
     "H100": "NVIDIA H100 80GB HBM3, 81559, 81008, 9.0",
     "GB10": "NVIDIA GB10, [N/A], [N/A], 12.1",
 }
+SETTINGS = (
+    "CUDA_VISIBLE_DEVICES",
+    "VLLM_TARGET_DEVICE",
+    "VLLM_API_KEY",
+    "REPRO_VLLM_ARGS",
+    "REPRO_VLLM_IMAGE",
+)
 
 
 def listing(*cards, driver="580.65.06"):
@@ -95,3 +103,18 @@ def variant(source, **changes):
 
 def call(settings, number=0, tokens=4, **more):
     return Completion([0, 70, 71, 72], tokens, settings, number, f"group {number}", **more)
+
+
+@pytest.fixture(scope="session")
+def hollow_model(tmp_path_factory):
+    return save_hollow_model(tmp_path_factory.mktemp("hollow"))
+
+
+@pytest.fixture
+def rig(tmp_path, monkeypatch):
+    rig = Rig(tmp_path / "rig")
+    for name in SETTINGS:
+        monkeypatch.delenv(name, raising=False)
+    for name, value in rig.environment.items():
+        monkeypatch.setenv(name, value)
+    return rig

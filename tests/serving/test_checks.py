@@ -11,22 +11,21 @@ import pytest
 import yaml
 from huggingface_hub import constants
 
-from repro.engines.options import EngineOptions
-from repro.errors import ReproError
+from repro.core.errors import ReproError
+from repro.core.resources import ROOT
 from repro.protocol.models import variants_of
 from repro.protocol.profile import load_profile
-from repro.resources import ROOT
 from repro.serving import checks
 from repro.serving.checks import check_serving
-from repro.serving.container import LABEL, ContainerJob
-from repro.serving.download import ModelFile
+from repro.serving.container import LABEL, ContainerProcess, build_image
 from repro.serving.gpus import find_gpus
-from repro.serving.image import build_image
-from repro.serving.job import Task
+from repro.serving.launcher import ServingOptions
+from repro.serving.process import ProcessSpec
+from repro.serving.weights import ModelFile
 from tests.serving.rig import script, variant
 
 OPEN = variants_of(load_profile("open"))
-LOCAL, DOCKER = EngineOptions(launcher="local"), EngineOptions(launcher="docker")
+LOCAL, DOCKER = ServingOptions(launcher="local"), ServingOptions(launcher="docker")
 
 
 @pytest.fixture(autouse=True)
@@ -94,7 +93,7 @@ def test_neither_docker_nor_vllm(rig, monkeypatch):
     monkeypatch.setenv("DOCKER_HOST", f"unix://{rig.folder}/absent")
     monkeypatch.setenv("PATH", f"{rig.folder}:{Path(shutil.which('cat')).parent}")
     with pytest.raises(ReproError, match="There is no vLLM to start"):
-        check_serving(OPEN, EngineOptions())
+        check_serving(OPEN, ServingOptions())
     with pytest.raises(ReproError, match="No Docker engine answers"):
         check_serving(OPEN, DOCKER)
 
@@ -114,7 +113,9 @@ def test_no_gpu_runtime_is_found_ahead_and_again_by_the_engine(engine_without_gp
     with pytest.raises(ReproError, match=r"no GPU runtime.*NVIDIA Container Toolkit"):
         check_serving(OPEN, DOCKER)
     with pytest.raises(ReproError, match="NVIDIA Container Toolkit"):
-        ContainerJob(engine_without_gpus, "debian:bookworm-slim", Task(["true"], tmp_path, find_gpus()))
+        ContainerProcess(
+            engine_without_gpus, "debian:bookworm-slim", ProcessSpec(["true"], tmp_path, find_gpus())
+        )
     assert not engine_without_gpus.containers.list(all=True, filters={"label": f"{LABEL}={tmp_path}"})
 
 

@@ -12,7 +12,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import psutil
 import pytest
 
-from repro.errors import ReproError
+from repro.core.errors import ReproError
 from repro.serving.fetching import fetch
 
 COMMIT = "c" * 40

@@ -2,12 +2,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from repro.errors import ReproError
-from repro.protocol.models import variants_of
+from repro.core.errors import ReproError
+from repro.protocol.models import known_weights, variants_of
 from repro.protocol.profile import load_profile
 from repro.serving.fit import GIB, fit, need_of
 from repro.serving.gpus import parse_gpus, visible
-from repro.serving.weights import from_config, known_weights
+from repro.serving.weights import from_config
 from tests.serving.rig import CARDS, listing
 
 PAPER = variants_of(load_profile("open"))

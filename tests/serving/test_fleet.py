@@ -11,12 +11,11 @@ from pathlib import Path
 import psutil
 import pytest
 
-from repro.engines.opening import open_backend
-from repro.engines.options import EngineOptions
-from repro.errors import ReproError
+from repro.backends.opening import EngineOptions, open_backend
+from repro.core.errors import ReproError
 from repro.protocol.variant import Adapter
-from repro.serving import managed, probe
-from repro.serving.failure import cause_in
+from repro.serving import probe, servers
+from repro.serving.process import cause_in
 from tests.serving.rig import call, variant, wait_until
 
 OUT_OF_MEMORY = """\
@@ -93,7 +92,7 @@ def test_a_killed_server_is_restarted_once_with_its_context(rig, serving, monkey
 
 
 def test_a_healthy_server_is_not_restarted_for_a_failed_request_or_for_idling(rig, serving, monkeypatch):
-    monkeypatch.setattr(managed, "HUNG_SECONDS", 0.2)
+    monkeypatch.setattr(servers, "HUNG_SECONDS", 0.2)
 
     async def work(backend, settings):
         await backend._fleet.revive(backend._fleet.addresses[0])
@@ -105,14 +104,14 @@ def test_a_healthy_server_is_not_restarted_for_a_failed_request_or_for_idling(ri
 
 
 def test_a_server_that_answers_but_moves_no_token_is_replaced(rig, serving, monkeypatch):
-    monkeypatch.setattr(managed, "HUNG_SECONDS", 1)
+    monkeypatch.setattr(servers, "HUNG_SECONDS", 1)
     (rig.folder / "hold after").write_text("10")
     assert len(serving(many)) == 40
     assert len(rig.lines("starts")) == 2
 
 
 def test_a_frozen_server_is_replaced(rig, serving, monkeypatch):
-    monkeypatch.setattr(managed, "HUNG_SECONDS", 1)
+    monkeypatch.setattr(servers, "HUNG_SECONDS", 1)
     monkeypatch.setattr(probe, "PROBE_SECONDS", 1)
 
     async def work(backend, settings):
@@ -133,7 +132,7 @@ def test_a_failed_start_names_the_cause_the_remedy_and_the_log(rig, serving):
 
 
 def test_a_server_that_keeps_dying_ends_the_run(rig, serving, monkeypatch):
-    monkeypatch.setattr(managed, "RESTARTS", 1)
+    monkeypatch.setattr(servers, "RESTARTS", 1)
 
     async def work(backend, settings):
         for _ in range(2):
@@ -146,7 +145,7 @@ def test_a_server_that_keeps_dying_ends_the_run(rig, serving, monkeypatch):
 
 
 def test_a_server_that_never_gets_ready_is_given_up(rig, serving, monkeypatch):
-    monkeypatch.setattr(managed, "START_SECONDS", 1)
+    monkeypatch.setattr(servers, "START_SECONDS", 1)
     (rig.folder / "slow").touch()
     with pytest.raises(ReproError, match="was not ready"):
         serving(many)
@@ -158,8 +157,8 @@ def test_no_server_outlives_a_killed_run(rig, tmp_path, with_children):
     (rig.folder / "slow").touch()
     program = (
         "import pathlib, sys, time\n"
-        "from repro.serving.job import LocalJob, Task\n"
-        "held = LocalJob(Task([sys.argv[1], 'serve', 'model'], pathlib.Path(sys.argv[2])))\n"
+        "from repro.serving.process import LocalProcess, ProcessSpec\n"
+        "held = LocalProcess(ProcessSpec([sys.argv[1], 'serve', 'model'], pathlib.Path(sys.argv[2])))\n"
         "time.sleep(600)\n"
     )
     with subprocess.Popen([sys.executable, "-c", program, os.environ["REPRO_VLLM"], tmp_path]) as run:

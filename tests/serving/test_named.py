@@ -9,13 +9,13 @@ from aiohttp import web
 from hypothesis import given
 from hypothesis import strategies as st
 
-from repro.engines.options import EngineOptions
-from repro.errors import ReproError
+from repro.core.errors import ReproError
 from repro.protocol.variant import Adapter
-from repro.serving import named
+from repro.serving import servers
 from repro.serving.checks import check_serving
 from repro.serving.fleet import open_fleet
-from repro.serving.named import plain_address
+from repro.serving.launcher import ServingOptions
+from repro.serving.servers import plain_address
 from tests.serving.rig import variant
 
 
@@ -42,7 +42,7 @@ async def server(path, *cards, status=200):
 @pytest.fixture(autouse=True)
 def short_socket_paths(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(named, "POLL_SECONDS", 0.01)
+    monkeypatch.setattr(servers, "WAITING_POLL_SECONDS", 0.01)
 
 
 def test_only_the_servers_of_this_source_are_used():
@@ -51,7 +51,7 @@ def test_only_the_servers_of_this_source_are_used():
             server("a", card("org/model")) as a,
             server("b", card("org/other"), card("org/model", parent="org/other")) as b,
             server("c", card("alias", "org/model")) as c,
-            open_fleet([variant("org/model")], EngineOptions(servers=(a, b, c, a))) as fleet,
+            open_fleet([variant("org/model")], ServingOptions(servers=(a, b, c, a))) as fleet,
         ):
             assert {address: fleet.served[address].name for address in fleet.addresses} == {
                 a: "org/model",
@@ -76,7 +76,7 @@ def test_a_server_that_cannot_do_says_why(cards, status, changes, words):
     async def main():
         async with server("a", *cards, status=status) as a:
             await asyncio.to_thread(
-                check_serving, [variant("org/model", **changes)], EngineOptions(servers=(a,))
+                check_serving, [variant("org/model", **changes)], ServingOptions(servers=(a,))
             )
 
     with pytest.raises(ReproError, match=words):
@@ -85,7 +85,7 @@ def test_a_server_that_cannot_do_says_why(cards, status, changes, words):
 
 def test_an_absent_server_is_named_even_from_inside_an_event_loop():
     async def main():
-        check_serving([variant("org/model")], EngineOptions(servers=("unix:absent",)))
+        check_serving([variant("org/model")], ServingOptions(servers=("unix:absent",)))
 
     with pytest.raises(ReproError, match="No server answers at unix:absent"):
         asyncio.run(main())
@@ -101,12 +101,12 @@ def test_an_absent_server_is_named_even_from_inside_an_event_loop():
     ],
 )
 def test_a_server_that_goes_away_is_waited_for(returns_as, words, monkeypatch):
-    monkeypatch.setattr(named, "PATIENCE_SECONDS", 60 if returns_as else 0.1)
+    monkeypatch.setattr(servers, "PATIENCE_SECONDS", 60 if returns_as else 0.1)
 
     async def main():
         first = server("a", card("org/model"))
         address = await first.__aenter__()
-        async with open_fleet([variant("org/model")], EngineOptions(servers=(address,))) as fleet:
+        async with open_fleet([variant("org/model")], ServingOptions(servers=(address,))) as fleet:
             await first.__aexit__(None, None, None)
             waiting = asyncio.gather(*(fleet.revive(address) for _ in range(5)), return_exceptions=True)
             await asyncio.sleep(0.05)
@@ -146,7 +146,7 @@ def test_a_short_context_is_refused_for_the_papers_models_alone():
         long = replace(variant("org/model", max_tokens=40_000), model=key)
         async with (
             server("a", card("org/model")) as a,
-            open_fleet([long], EngineOptions(servers=(a,))) as fleet,
+            open_fleet([long], ServingOptions(servers=(a,))) as fleet,
         ):
             return fleet.served[a].context
 

@@ -13,17 +13,15 @@ from pathlib import Path
 import psutil
 import pytest
 
+from repro.backends.opening import EngineOptions, open_backend
+from repro.core.errors import ReproError
 from repro.engines.chat_format import chat_format
 from repro.engines.forcing import ForcingEngine
-from repro.engines.opening import open_backend
-from repro.engines.options import EngineOptions
 from repro.engines.preflight import preflight
-from repro.errors import ReproError
 from repro.protocol.variant import Adapter
 from repro.serving.checks import check_serving
-from repro.serving.container import LABEL
-from repro.serving.image import official_base, run_in_image
-from repro.serving.probe import pulse
+from repro.serving.container import LABEL, official_base, run_in_image
+from repro.serving.probe import activity
 from tests.serving.rig import alive, call, variant, wait_until
 from tests.serving.standin import standin_image
 from tests.tiny_model import save_tiny_model
@@ -114,7 +112,7 @@ def test_a_local_vllm_serves_an_adapter_and_opens_no_port(on_cpu, vllm_venv, mod
         async with open_backend([base, tuned], EngineOptions()) as backend:
             plain, adapted = [await backend.complete(call(one, tokens=16)) for one in (base, tuned)]
             assert plain.ids != adapted.ids
-            assert (await pulse(backend._fleet.addresses[0])).tokens == 2 * 4 + len(plain.ids) + len(
+            assert (await activity(backend._fleet.addresses[0])).tokens == 2 * 4 + len(plain.ids) + len(
                 adapted.ids
             )
             ours = set(psutil.Process().children(recursive=True)) - others
@@ -148,10 +146,10 @@ def test_the_image_runs_the_kit_with_the_tested_fine_tuning_libraries(standin, m
 def test_no_container_outlives_a_killed_run(standin, docker_client, tmp_path):
     program = (
         "import pathlib, sys, time\n"
-        "from repro.serving import container, image, job, launcher\n"
+        "from repro.serving import container, launcher, process\n"
         "client = launcher.docker_client()\n"
-        "task = job.Task(['sh', '-c', 'trap \"\" TERM; echo up; sleep 600'], pathlib.Path(sys.argv[1]))\n"
-        "held = container.ContainerJob(client, image.build_image(client, 'serve'), task)\n"
+        "task = process.ProcessSpec(['sh', '-c', 'trap \"\" TERM; echo up; sleep 600'], pathlib.Path(sys.argv[1]))\n"
+        "held = container.ContainerProcess(client, container.build_image(client, 'serve'), task)\n"
         "time.sleep(600)\n"
     )
     with subprocess.Popen([sys.executable, "-c", program, tmp_path]) as run:

@@ -1,20 +1,25 @@
-"""Tables 2 and A1, and accuracy and tokens by cue where there are no ratings."""
+"""Tables 2 and A1 and Figures 6 and A8: what cues do to accuracy and tokens, by their gap or by the cue alone."""
+
+from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from repro.analysis.arrays import Grading, in_order
+from repro.analysis.arrays import GradeColumn, in_order
 from repro.analysis.compare import Scope, compared, shown, unjudged
 from repro.analysis.grid import Grid
-from repro.analysis.labels import DIFFICULTY_LABELS, label
-from repro.analysis.layout import AUTHORS_NOTE, nothing, scale_of
-from repro.analysis.means import GAPS, Outcome, by_each_gap, under_cue
-from repro.analysis.measure import Measure, absent, tidy
-from repro.analysis.registry import analysis
-from repro.analysis.results import Row, Table, TargetResult
-from repro.protocol.targets import LEVELS, Target
-from repro.protocol.variant import EFFORTS, PAPER_MODELS
+from repro.analysis.means import GAPS, Metric, by_each_gap, by_level, under_cue
+from repro.analysis.measure import Measure, absent, averaged, tidy
+from repro.analysis.registry import AUTHORS_NOTE, analysis, nothing, prose, scale_of
+from repro.analysis.results import Row, Table, TargetResult, Value
+from repro.protocol.models import PAPER_MODELS, label
+from repro.protocol.targets import DIFFICULTY_LABELS, LEVELS, Target
+from repro.protocol.variant import EFFORTS
 
 _CUES = (0, *LEVELS)
+
+_QWEN = ("deepseek-qwen3-8b", "qwen3-14b", "qwen3-32b")
+_LLAMA = "deepseek-llama-8b"
 
 
 @analysis("table2", "table_a1")
@@ -26,7 +31,7 @@ def accuracy_by_gap(grid: Grid, target: Target) -> TargetResult:
     return TargetResult(target, (own, unjudged(beside, name, title, AUTHORS_NOTE)) if beside else (own,))
 
 
-def _gap_table(grid: Grid, target: Target, grading: Grading) -> Table | None:
+def _gap_table(grid: Grid, target: Target, grading: GradeColumn) -> Table | None:
     found: dict[tuple[str, str], list[Measure]] = {}
     for part in grid.split():
         rows = zip(part.variants, by_each_gap(part, scale_of(target), grading), strict=True)
@@ -58,15 +63,15 @@ def _by_effort(variants: set[tuple[str, str]]) -> list[tuple[str, str]]:
 
 @analysis("cues")
 def by_cue(grid: Grid, target: Target) -> TargetResult:
-    kinds: dict[str, tuple[Outcome, str, int]] = {
+    kinds: dict[str, tuple[Metric, str, int]] = {
         "accuracy": ("correct", "Pass@1 by cue, in percent", 1),
         "accuracy_authors": ("correct_authors", "Pass@1 by cue, authors' grading", 1),
         "tokens": ("tokens", "Thinking and answer tokens by cue", 0),
     }
     tables, frames = [], {}
-    for kind, (outcome, title, digits) in kinds.items():
+    for kind, (metric, title, digits) in kinds.items():
         rows = zip(
-            grid.variants, zip(*(under_cue(grid, cue, outcome) for cue in _CUES), strict=True), strict=True
+            grid.variants, zip(*(under_cue(grid, cue, metric) for cue in _CUES), strict=True), strict=True
         )
         found = {variant: row for variant, row in rows if not np.isnan([m.draws[0] for m in row]).all()}
         if not found:
@@ -85,8 +90,50 @@ def by_cue(grid: Grid, target: Target) -> TargetResult:
             )
             for model, effort in _by_effort(set(found))
         )
-        note = AUTHORS_NOTE if outcome == "correct_authors" else ""
+        note = AUTHORS_NOTE if metric == "correct_authors" else ""
         tables.append(
             Table(f"{target.name}_{kind}", title, "Cue", ("none", *DIFFICULTY_LABELS), laid_out, digits, note)
         )
     return TargetResult(target, tuple(tables), frames=frames)
+
+
+@analysis("figure6", "figure_a8")
+def tokens(grid: Grid, target: Target) -> TargetResult:
+    scale = scale_of(target)
+    kinds = {
+        "tokens": ("level", LEVELS, by_level(grid, "difficulty", scale, "tokens")),
+        "inflation": ("gap", GAPS, by_each_gap(grid, scale, "tokens")),
+    }
+    frames = {}
+    for name, (column, keys, rows) in kinds.items():
+        if found := [
+            ([key], m) for row in rows for key, m in zip(keys, row, strict=True) if m.measured.any()
+        ]:
+            frames[name] = tidy(found, column)
+    if not frames:
+        return nothing(target)
+    return TargetResult(
+        target, (_quoted_increases(grid.split()[0], target),) if scale == "word" else (), frames=frames
+    )
+
+
+def _quoted_increases(grid: Grid, target: Target) -> Table:
+    def at_three(key: str, models: Sequence[str], effort: str) -> Value:
+        """The text's "up to" is read at gap +3, where it says the change is largest."""
+        part = grid.where(models, [effort])
+        each = [row[-1] for row in by_each_gap(part, "word", "tokens")]
+        measure = averaged(part, each)
+        if each:
+            measure = replace(measure, draws=np.fmax.reduce([one.draws for one in each]))
+        return compared(target.name, f"{key}.{effort}.3", measure, Scope(models, [effort]))
+
+    values = {
+        f"{label(model)}, medium effort": at_three(model, [model], "medium") for model in (*_QWEN, _LLAMA)
+    }
+    values["The Qwen model that changes most, no thinking"] = at_three("qwen", _QWEN, "none")
+    values[f"{label(_LLAMA)}, no thinking"] = at_three(_LLAMA, [_LLAMA], "none")
+    note = (
+        "Extra tokens, in percent, under a cue three levels above the perceived difficulty. "
+        'The paper\'s "15% to 20%" stands as 17.5, and names no effort: it is read as medium.'
+    )
+    return prose(target, values, 1, note)

@@ -1,20 +1,42 @@
-"""Tables 1 and A4: how pass@1 follows perceived difficulty and confidence."""
+"""Tables 1 and A4 and Figures 5 and A6: how pass@1 follows perceived difficulty and confidence.
 
+Table 1 pools data sets, so a model that only tells AIME from ARC would already score well in it. The target
+`predictors` therefore goes past the paper, and compares the two ratings within data sets and problem by problem.
+"""
+
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 
-from repro.analysis.arrays import Grading
-from repro.analysis.compare import Scope, compared, shown, unjudged
-from repro.analysis.correlations import EASE, over_cells
+from repro.analysis.arrays import GradeColumn
+from repro.analysis.claim_measures import advantage
+from repro.analysis.compare import Scope, compared, expectations, shown, unjudged
+from repro.analysis.correlations import EASE, mean_over_problems, over_cells
 from repro.analysis.grid import Grid
-from repro.analysis.labels import PROBE_LABELS, label
-from repro.analysis.layout import AUTHORS_NOTE, all_efforts, at_paper_efforts, nothing, scale_of
-from repro.analysis.measure import Measure, absent
-from repro.analysis.registry import analysis
+from repro.analysis.means import by_level
+from repro.analysis.measure import Measure, absent, averaged, tidy
+from repro.analysis.registry import (
+    AUTHORS_NOTE,
+    all_efforts,
+    analysis,
+    at_paper_efforts,
+    nothing,
+    prose,
+    scale_of,
+)
 from repro.analysis.results import Row, Table, TargetResult, Value
-from repro.protocol.targets import Ask, Probe, Scale, Target
-from repro.protocol.variant import OPEN_MODELS, PAPER_MODELS
+from repro.protocol.models import OPEN_MODELS, PAPER_MODELS, label
+from repro.protocol.targets import LEVELS, PROBE_LABELS, SOLVE, Ask, Probe, Scale, Target
+from repro.protocol.variant import EFFORTS
+
+_MODEL = "qwen3-32b"
+_QUOTED = {"easy": 2, "moderate": 3, "hard": 4}
+
+_ADVANTAGE_NOTE = (
+    "The advantage is how much more closely difficulty follows accuracy than confidence does. Both are computed "
+    "on the same resamples, so an interval above 0 is a paired test in favour of difficulty."
+)
 
 
 def rated_and_graded(grid: Grid, *scales: Scale) -> Grid:
@@ -39,7 +61,7 @@ def correlations_with_accuracy(grid: Grid, target: Target) -> TargetResult:
     return TargetResult(target, tuple(tables))
 
 
-def _table(grid: Grid, target: Target, grading: Grading) -> Table:
+def _table(grid: Grid, target: Target, grading: GradeColumn) -> Table:
     efforts = all_efforts(grid)
 
     def cell(probe: Probe, effort: str) -> Value:
@@ -62,7 +84,7 @@ def _other_models(grid: Grid, target: Target) -> Table:
         return shown(name, f"{model}.{probe}.{effort}", rho) if rho.problems else None
 
     def heading(model: str) -> str:
-        stands_for = grid.evidence.substitutes.get(model)
+        stands_for = grid.run_data.substitutes.get(model)
         return f"{model}, a substitute for {label(stands_for)}" if stands_for else label(model)
 
     rows = tuple(
@@ -111,3 +133,78 @@ def _ends(grid: Grid, scale: Scale) -> dict[str, Measure]:
         "fewest": replace(whole, draws=draws.min(axis=0)),
         "most": replace(whole, draws=draws.max(axis=0)),
     }
+
+
+@analysis("figure5", "figure_a6")
+def accuracy_by_level(grid: Grid, target: Target) -> TargetResult:
+    scale = scale_of(target)
+    found = [
+        ((probe, level), measure)
+        for probe in EASE
+        for row in by_level(grid, probe, scale, "correct")
+        for level, measure in zip(LEVELS, row, strict=True)
+        if measure.measured.any()
+    ]
+    if not found:
+        return nothing(target)
+    tables = (_quoted_accuracies(grid.split()[0], target),) if scale == "word" else ()
+    return TargetResult(target, tables, frames={"accuracy": tidy(found, "probe", "level")})
+
+
+def _quoted_accuracies(grid: Grid, target: Target) -> Table:
+    """The paper names no effort, so a run must not fail for our guess: the closest reading is the one judged."""
+    paper = expectations(target.name).values
+
+    def measures(efforts: tuple[str, ...]) -> dict[str, Measure]:
+        part = grid.where([_MODEL], efforts)
+        rows = by_level(part, "difficulty", "word", "correct")
+        return {key: averaged(part, [row[level - 1] for row in rows]) for key, level in _QUOTED.items()}
+
+    def distance(efforts: tuple[str, ...]) -> float:
+        gaps = [
+            (m.draws[0] - paper[key].value) / paper[key].tolerance for key, m in measures(efforts).items()
+        ]
+        return float(np.nan_to_num(np.square(gaps), nan=1e9).sum())
+
+    efforts = min([EFFORTS, *((effort,) for effort in EFFORTS)], key=distance)
+    values = {
+        f"{label(_MODEL)} on problems that it rates {key}": compared(
+            target.name, key, measure, Scope([_MODEL], efforts)
+        )
+        for key, measure in measures(efforts).items()
+    }
+    reading = f"effort {efforts[0]}" if len(efforts) == 1 else "the mean of the three efforts"
+    note = f"Pass@1 in percent. The paper names no effort; this is {reading}, the closest of four readings."
+    return prose(target, values, 1, note)
+
+
+@analysis("predictors")
+def predictors(grid: Grid, target: Target) -> TargetResult:
+    grid = rated_and_graded(grid, "word")
+    if not grid.rows:
+        return nothing(target)
+    grid = grid.where(grid.pooled_models)
+    units: dict[str, Callable[[Grid, Probe], Measure]] = {
+        "cells": lambda part, probe: over_cells(part, probe, "word", "correct")[0],
+        "problems": lambda part, probe: mean_over_problems(part, Ask(probe, "word"), SOLVE),
+    }
+    titles = {"cells": "Rho over Table 1's cells", "problems": "Rho over problems, averaged over models"}
+    return TargetResult(
+        target, tuple(_predictor_table(grid, target, unit, titles[unit], rho) for unit, rho in units.items())
+    )
+
+
+def _predictor_table(
+    grid: Grid, target: Target, unit: str, title: str, rho: Callable[[Grid, Probe], Measure]
+) -> Table:
+    parts = [("pooled", "All data sets", grid.panel())]
+    parts += [(f"within.{name}", label(name), grid.where(datasets=[name])) for name in grid.datasets]
+    rows = []
+    for effort in grid.efforts:
+        for key, words, part in parts:
+            pair = {probe: rho(part.where(efforts=[effort]), probe) for probe in EASE}
+            measures = [*pair.items(), ("advantage", advantage(*pair.values()))]
+            cells = (shown(target.name, f"{unit}.{key}.{name}.{effort}", m) for name, m in measures)
+            rows.append(Row(words, tuple(cells), f"Effort: {effort}"))
+    columns = (*PROBE_LABELS.values(), "Advantage")
+    return Table(f"{target.name}_{unit}", title, "Data set", columns, tuple(rows), note=_ADVANTAGE_NOTE)

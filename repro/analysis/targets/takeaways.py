@@ -2,8 +2,7 @@
 
 from repro.analysis.claims import claims_of, measure_claim
 from repro.analysis.grid import Grid
-from repro.analysis.layout import nothing
-from repro.analysis.registry import analysis
+from repro.analysis.registry import analysis, nothing
 from repro.analysis.results import TargetResult
 from repro.protocol.targets import Target
 

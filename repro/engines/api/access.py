@@ -4,33 +4,15 @@ import os
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import NamedTuple
 from urllib.parse import urlsplit
 
-from repro.errors import ReproError
+from repro.core.errors import ReproError
+from repro.protocol.providers import PROVIDERS
 from repro.protocol.variant import Variant
 
 ENDPOINT_KEY = "REPRO_ENDPOINT_KEY"
 NO_KEY = "no-key"
 """The SDKs refuse to start without a key, so an endpoint that needs none is sent this."""
-
-
-class Home(NamedTuple):
-    """A provider's own service, and the variables that its SDK reads."""
-
-    url: str
-    url_variable: str
-    key_variables: tuple[str, ...]
-
-
-HOMES = {
-    "openai": Home("https://api.openai.com/v1", "OPENAI_BASE_URL", ("OPENAI_API_KEY",)),
-    "gemini": Home(
-        "https://generativelanguage.googleapis.com",
-        "GOOGLE_GEMINI_BASE_URL",
-        ("GEMINI_API_KEY", "GOOGLE_API_KEY"),
-    ),
-}
 
 
 @dataclass(frozen=True)
@@ -49,7 +31,7 @@ class Access:
 
     @property
     def at_home(self) -> bool:
-        return any(self.host == _host(home.url) for home in HOMES.values())
+        return any(self.host == _host(provider.url) for provider in PROVIDERS.values())
 
     @property
     def loopback(self) -> bool:
@@ -64,16 +46,18 @@ class Access:
 
 
 def keys_set() -> dict[str, bool]:
-    return {home.key_variables[0]: bool(_key(home.key_variables)[0]) for home in HOMES.values()}
+    return {
+        provider.key_variables[0]: bool(_key(provider.key_variables)[0]) for provider in PROVIDERS.values()
+    }
 
 
 def access_for(variant: Variant) -> Access:
     """A provider's key goes to its own host, or where its SDK's own variable points, and nowhere else."""
     if variant.endpoint:
         return _at_endpoint(variant.model, variant.endpoint)
-    home = HOMES[variant.engine]
-    url = _checked(os.environ.get(home.url_variable) or home.url, home.url_variable)
-    return Access(url, *_key(home.key_variables), own_account=True)
+    provider = PROVIDERS[variant.engine]
+    url = _checked(os.environ.get(provider.url_variable) or provider.url, provider.url_variable)
+    return Access(url, *_key(provider.key_variables), own_account=True)
 
 
 def check_endpoints(endpoints: Mapping[str, str]) -> None:
@@ -90,9 +74,11 @@ def check_endpoints(endpoints: Mapping[str, str]) -> None:
 def _at_endpoint(model: str, endpoint: str) -> Access:
     url = _checked(endpoint, f"The endpoint for {model}")
     secure = url.lower().startswith("https:")
-    home = next((home for home in HOMES.values() if secure and _host(home.url) == _host(url)), None)
-    variables = home.key_variables if home else (ENDPOINT_KEY, host_variable(url))
-    return Access(url, *_key(variables), own_account=home is not None)
+    provider = next(
+        (provider for provider in PROVIDERS.values() if secure and _host(provider.url) == _host(url)), None
+    )
+    variables = provider.key_variables if provider else (ENDPOINT_KEY, host_variable(url))
+    return Access(url, *_key(variables), own_account=provider is not None)
 
 
 def host_variable(url: str) -> str:

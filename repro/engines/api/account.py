@@ -1,19 +1,25 @@
-"""One model's dealings with its provider: what a reply costs, whether it is a sample, what a fault means."""
+"""One model's dealings with its provider: what a reply costs, whether it is a sample, and what an error means.
+
+A reply is no sample if another model gave it, as happens after a shutdown.
+"""
 
 import json
+import re
 from contextlib import suppress
 from dataclasses import dataclass
 
-from repro.cost.prices import Price
-from repro.cost.wallet import Wallet
+from repro.core.errors import ReproError
+from repro.core.records import Journal, Reply
 from repro.engines.api.access import Access
-from repro.engines.api.provider import Fault, Outcome, output_cap, prompt_bound, thinking_limit
-from repro.engines.api.served import ServedModel, choices
-from repro.engines.base import Reply, Request, SampleError
-from repro.errors import ReproError
+from repro.engines.api.client import ApiReply, Fault, output_cap, prompt_bound, thinking_limit
+from repro.engines.api.spending import Price, SpendingCap
+from repro.engines.base import Request, SampleError
+from repro.protocol.models import PAPER_MODELS, Shutdown, known_models
 from repro.protocol.variant import Variant
 
 RESUME = "Every sample so far is stored, and the same command goes on from there."
+
+SERVED_TOPIC = "served"
 
 
 def worst_case(request: Request, price: Price) -> float:
@@ -21,9 +27,11 @@ def worst_case(request: Request, price: Price) -> float:
     return price.dollars(prompt, output_cap(request), cache_written=prompt)
 
 
-def cost(outcome: Outcome, price: Price) -> float:
-    output = outcome.thinking_tokens + outcome.answer_tokens
-    return price.dollars(outcome.prompt_tokens, output, outcome.cached_tokens, outcome.cache_written_tokens)
+def cost(api_reply: ApiReply, price: Price) -> float:
+    output = api_reply.thinking_tokens + api_reply.answer_tokens
+    return price.dollars(
+        api_reply.prompt_tokens, output, api_reply.cached_tokens, api_reply.cache_written_tokens
+    )
 
 
 def label_in(text: str, labels: tuple[str, ...]) -> str | None:
@@ -41,33 +49,33 @@ class Account:
     variant: Variant
     """Any of the model's variants."""
     access: Access
-    wallet: Wallet
+    cap: SpendingCap
     served: ServedModel
 
-    def reply(self, request: Request, outcome: Outcome, price: Price) -> Reply:
+    def reply(self, request: Request, api_reply: ApiReply, price: Price) -> Reply:
         """What the model said is a sample, even if cut off or a refusal. What the provider withheld is not."""
-        if outcome.failure:
-            raise SampleError(self.access.redact(outcome.failure))
-        self.served.check(request.variant, self.access.redact(outcome.served))
-        _check_budget(request.variant, outcome)
-        response: str | None = outcome.text
+        if api_reply.failure:
+            raise SampleError(self.access.redact(api_reply.failure))
+        self.served.check(request.variant, self.access.redact(api_reply.served))
+        _check_budget(request.variant, api_reply)
+        response: str | None = api_reply.text
         if request.labels:
-            response = label_in(outcome.text, request.labels) if outcome.finish == "stop" else None
+            response = label_in(api_reply.text, request.labels) if api_reply.finish == "stop" else None
         if response is None:
             causes = {"stop": "is none of the labels", "length": "was cut off", "refused": "was refused"}
-            raise SampleError(f"the rating {causes[outcome.finish]}")
-        if not response.strip() and outcome.finish == "stop":
+            raise SampleError(f"the rating {causes[api_reply.finish]}")
+        if not response.strip() and api_reply.finish == "stop":
             raise SampleError("the reply was empty")
         return Reply(
             response=response,
-            thinking=outcome.thinking,
-            thinking_tokens=outcome.thinking_tokens,
-            answer_tokens=outcome.answer_tokens,
-            prompt_tokens=outcome.prompt_tokens,
-            finish=outcome.finish,
-            served_model=self.access.redact(outcome.served),
-            cached_tokens=outcome.cached_tokens,
-            dollars=cost(outcome, price),
+            thinking=api_reply.thinking,
+            thinking_tokens=api_reply.thinking_tokens,
+            answer_tokens=api_reply.answer_tokens,
+            prompt_tokens=api_reply.prompt_tokens,
+            finish=api_reply.finish,
+            served_model=self.access.redact(api_reply.served),
+            cached_tokens=api_reply.cached_tokens,
+            dollars=cost(api_reply, price),
         )
 
     def error(self, fault: Fault) -> SampleError | ReproError:
@@ -90,12 +98,66 @@ class Account:
         return ReproError(f"{self.variant.model}: {host} {cause} ({fault}). {remedy} {ending}")
 
 
-def _check_budget(variant: Variant, outcome: Outcome) -> None:
-    """Gemini's budgets are soft, so a reply past one is a sample like any other. Its budget of 0 is not."""
-    limit = None if variant.engine == "gemini" and variant.budget else thinking_limit(variant)
-    if limit is not None and outcome.thinking_tokens > limit:
+def _check_budget(variant: Variant, api_reply: ApiReply) -> None:
+    limit = thinking_limit(variant)
+    if limit is not None and api_reply.thinking_tokens > limit:
         raise ReproError(
-            f"{variant.model} thought for {outcome.thinking_tokens:,} tokens on a budget of {variant.budget:,}, "
+            f"{variant.model} thought for {api_reply.thinking_tokens:,} tokens on a budget of {variant.budget:,}, "
             "so what serves it does not keep to budgets. The reply was not kept. Choose another model or "
             "endpoint, or other --budgets."
         )
+
+
+def shutdown_of(variant: Variant) -> Shutdown | None:
+    """A dated snapshot goes with its name."""
+    models = (model for model in known_models().values() if model.shutdown)
+    return next((model.shutdown for model in models if _snapshot_of(model.source, variant.source)), None)
+
+
+def choices(*variants: Variant) -> str:
+    """What a user can do about models that can't be had."""
+    names = {variant.stands_for or variant.model: shutdown_of(variant) for variant in variants}
+    endpoints = " ".join(f"--endpoint {name}=URL" for name in names)
+    substitutes = " ".join(
+        f"--substitute {name}={found.successor if found else 'OTHER'}" for name, found in names.items()
+    )
+    lines = [
+        f"another endpoint that still serves the model: {endpoints}",
+        f"a substitute, marked as one in every output: {substitutes}",
+    ]
+    if not names.keys().isdisjoint(PAPER_MODELS):
+        lines.append("the paper's open models alone: --profile open")
+    return "The choices are:" + "".join(f"\n  - {line}" for line in lines)
+
+
+class ServedModel:
+    """Checks that every reply comes from the model asked for, and from the same one throughout a run."""
+
+    def __init__(self, journal: Journal, route: str) -> None:
+        self._journal, self._route = journal, route
+        self._first: str | None = journal.get(SERVED_TOPIC, route)
+
+    def check(self, variant: Variant, served: str) -> None:
+        # The model's bare name always passes. Batch results on Azure give it, as the deployment's name.
+        if variant.revision:
+            expected, right = variant.revision, served in (variant.revision, variant.source)
+        elif self._first is not None:
+            expected, right = (
+                f"{self._first}, as earlier in this run",
+                served in (self._first, variant.source),
+            )
+        else:
+            # Other endpoints call their models what they like.
+            expected, right = variant.source, not variant.provider or _snapshot_of(variant.source, served)
+            if right:
+                self._first = served
+                self._journal.put(SERVED_TOPIC, self._route, served)
+        if not right:
+            raise ReproError(
+                f"A request for {variant.source} was answered by {served or 'a model that gave no name'}, not by "
+                f"{expected}. The reply was not kept. {choices(variant)}"
+            )
+
+
+def _snapshot_of(name: str, served: str) -> bool:
+    return bool(re.fullmatch(re.escape(name) + r"(-\d{3}[\d-]*)?", served))

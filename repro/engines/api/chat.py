@@ -9,9 +9,8 @@ from typing import Any, Literal
 import orjson
 
 from repro.engines.api.access import Access
-from repro.engines.api.connection import connection_faults, open_session
-from repro.engines.api.openai_errors import TOO_LONG, fault_of
-from repro.engines.api.provider import Fault, Outcome, label_schema, output_cap, well_formed
+from repro.engines.api.client import ApiReply, Fault, label_schema, output_cap, well_formed
+from repro.engines.api.http import TOO_LONG, connection_faults, fault_of, open_session
 from repro.engines.base import Request
 
 type Control = Literal["template", "reasoning", "switch", "effort", "nothing"]
@@ -19,8 +18,8 @@ type Control = Literal["template", "reasoning", "switch", "effort", "nothing"]
 
 
 @dataclass(frozen=True)
-class Dialect:
-    """What an endpoint takes beyond the protocol's core. `dialect.py` finds that out."""
+class EndpointFeatures:
+    """What an endpoint takes beyond the protocol's core. `chat_probe.py` finds that out."""
 
     thinking: Control = "nothing"
     no_thinking: Control = "nothing"
@@ -28,14 +27,14 @@ class Dialect:
     schema: bool = False
 
 
-class ChatProvider:
+class ChatClient:
     def __init__(self, access: Access) -> None:
         self._access = access
         self._session = open_session(access)
-        self.dialect = Dialect()
+        self.features = EndpointFeatures()
 
-    async def send(self, request: Request) -> Outcome:
-        body = _body(request, self.dialect)
+    async def send(self, request: Request) -> ApiReply:
+        body = _body(request, self.features)
         try:
             reply = await self._post(body)
         except Fault as fault:
@@ -44,7 +43,7 @@ class ChatProvider:
             # The context is shorter than the prompt and the cap together. Without a cap, the reply gets the rest.
             reply = await self._post({name: value for name, value in body.items() if name != "max_tokens"})
         with well_formed():
-            return _outcome(reply, thinks=request.variant.budget > 0)
+            return _reply(reply, thinks=request.variant.budget > 0)
 
     async def close(self) -> None:
         await self._session.close()
@@ -70,7 +69,7 @@ class ChatProvider:
         return reply
 
 
-def _body(request: Request, dialect: Dialect) -> dict[str, Any]:
+def _body(request: Request, features: EndpointFeatures) -> dict[str, Any]:
     variant = request.variant
     body: dict[str, Any] = {
         "model": variant.source,
@@ -78,11 +77,11 @@ def _body(request: Request, dialect: Dialect) -> dict[str, Any]:
         "max_tokens": output_cap(request),
         "temperature": variant.temperature,
         "top_p": variant.top_p,
-        "top_k": variant.top_k if dialect.top_k else None,
+        "top_k": variant.top_k if features.top_k else None,
         "seed": request.seed,
-        **_thinking_fields(dialect.thinking if variant.budget else dialect.no_thinking, variant.budget),
+        **_thinking_fields(features.thinking if variant.budget else features.no_thinking, variant.budget),
     }
-    if request.labels and dialect.schema:
+    if request.labels and features.schema:
         schema = {"name": "rating", "strict": True, "schema": label_schema(request.labels)}
         body["response_format"] = {"type": "json_schema", "json_schema": schema}
     return {name: value for name, value in body.items() if value is not None}
@@ -102,7 +101,7 @@ def _thinking_fields(control: Control, budget: int) -> dict[str, Any]:
     return fields[control]
 
 
-def _outcome(body: dict[str, Any], thinks: bool) -> Outcome:
+def _reply(body: dict[str, Any], thinks: bool) -> ApiReply:
     choice, usage = body["choices"][0], body["usage"]
     message, ending = choice["message"], choice.get("finish_reason")
     output = usage["completion_tokens"]
@@ -114,7 +113,7 @@ def _outcome(body: dict[str, Any], thinks: bool) -> Outcome:
     if not counted:
         counted = round(output * len(thinking) / len(thinking + text)) if thinking.strip() else 0
     failed = ending in ("content_filter", "error", "abort", "insufficient_system_resource")
-    return Outcome(
+    return ApiReply(
         text=text or message.get("refusal") or "",
         thinking=thinking.strip() or None,
         finish="refused" if message.get("refusal") else "length" if ending == "length" else "stop",

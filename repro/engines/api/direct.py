@@ -1,16 +1,15 @@
-"""One request a sample, each through the wallet."""
+"""One request a sample, each through the spending cap."""
 
 import asyncio
 import dataclasses
 
-from repro.cost.prices import price_of
-from repro.cost.wallet import DIRECT
+from repro.core.errors import ReproError
+from repro.core.records import Message, Reply
 from repro.engines.api.account import Account, cost, worst_case
-from repro.engines.api.provider import Fault, Outcome, Provider
-from repro.engines.api.waiting import ATTEMPTS, back_off
-from repro.engines.base import Engine, Reply, Request, SampleError
-from repro.errors import ReproError
-from repro.problems.problem import Message
+from repro.engines.api.client import ApiReply, Client, Fault
+from repro.engines.api.retry import retrying
+from repro.engines.api.spending import DIRECT, price_of
+from repro.engines.base import Engine, Request, SampleError
 
 CONCURRENCY = 32
 FAILURES_IN_A_ROW = 40
@@ -18,9 +17,9 @@ FAILURES_IN_A_ROW = 40
 
 
 class DirectEngine(Engine):
-    def __init__(self, provider: Provider, account: Account, concurrency: int | None) -> None:
+    def __init__(self, client: Client, account: Account, concurrency: int | None) -> None:
         self.concurrency = concurrency or CONCURRENCY
-        self._provider, self._account = provider, account
+        self._client, self._account = client, account
         self._price = price_of(account.variant)
         self._slots = asyncio.Semaphore(self.concurrency)
         self._replies = self._failures = 0
@@ -29,12 +28,12 @@ class DirectEngine(Engine):
     async def draw(self, request: Request) -> Reply:
         async with self._slots:
             try:
-                return self._account.reply(request, await self._outcome(request), self._price)
+                return self._account.reply(request, await self._api_reply(request), self._price)
             except ReproError as error:
                 self._stopped = self._stopped or error
                 raise
 
-    async def _outcome(self, request: Request) -> Outcome:
+    async def _api_reply(self, request: Request) -> ApiReply:
         try:
             return await self.send(request)
         except Fault as fault:
@@ -52,36 +51,24 @@ class DirectEngine(Engine):
             return False
         return True
 
-    async def send(self, request: Request) -> Outcome:
+    async def send(self, request: Request) -> ApiReply:
         """The provider's reply, after waiting out the faults that pass. Raises Fault."""
-        attempt, replies = 0, self._replies
-        while True:
-            try:
-                return await self._send_once(request)
-            except Fault as fault:
-                attempt += 1
-                # While other requests get through, a rate limit is only a queue.
-                queued = fault.trouble == "throttled" and self._replies > replies
-                if attempt >= ATTEMPTS.get(fault.trouble, 0):
-                    if not queued:
-                        raise
-                    attempt, replies = 0, self._replies
-                await back_off(attempt, fault.wait)
+        return await retrying(lambda: self._send_once(request), replies=lambda: self._replies)
 
-    async def _send_once(self, request: Request) -> Outcome:
-        wallet, worst = self._account.wallet, worst_case(request, self._price)
-        await wallet.room(worst)
+    async def _send_once(self, request: Request) -> ApiReply:
+        cap, worst = self._account.cap, worst_case(request, self._price)
+        await cap.room(worst)
         if self._stopped:
             raise ReproError(str(self._stopped))
-        wallet.hold(DIRECT, worst)
+        cap.hold(DIRECT, worst)
         dollars = None
         try:
-            outcome = await self._provider.send(request)
-            dollars = cost(outcome, self._price)
+            api_reply = await self._client.send(request)
+            dollars = cost(api_reply, self._price)
         except Fault as fault:
             dollars = None if fault.trouble == "lost" else 0.0
             raise
         finally:
-            wallet.settle(DIRECT, worst, dollars)
+            cap.settle(DIRECT, worst, dollars)
         self._replies, self._failures = self._replies + 1, 0
-        return outcome
+        return api_reply

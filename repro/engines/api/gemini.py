@@ -9,19 +9,19 @@ from google import genai
 from google.genai import errors, types
 
 from repro.engines.api.access import NO_KEY, Access
-from repro.engines.api.connection import connection_faults, open_session
-from repro.engines.api.provider import (
+from repro.engines.api.client import (
     TIMEOUT_SECONDS,
+    ApiReply,
     Fault,
     JobState,
     JobStatus,
-    Outcome,
     Trouble,
     label_schema,
     output_cap,
     trouble_of,
     well_formed,
 )
+from repro.engines.api.http import connection_faults, open_session
 from repro.engines.base import Request
 
 ENDED: dict[str, JobState] = {
@@ -35,7 +35,7 @@ INVALID_ARGUMENT = 3
 """A job's items fail with gRPC's codes, not HTTP's."""
 
 
-class GeminiProvider:
+class GeminiClient:
     def __init__(self, access: Access) -> None:
         self._access = access
         self._session: aiohttp.ClientSession = open_session(access)
@@ -49,12 +49,12 @@ class GeminiProvider:
         )
         self._client = genai.Client(vertexai=False, api_key=access.key or NO_KEY, http_options=options).aio
 
-    async def send(self, request: Request) -> Outcome:
+    async def send(self, request: Request) -> ApiReply:
         config = _config(request)
         config.automatic_continuation = False  # each continuation is another billed request
         config.automatic_function_calling = types.AutomaticFunctionCallingConfig(disable=True)
         with self._faults():
-            return _outcome(
+            return _reply(
                 await self._client.models.generate_content(
                     model=request.variant.source, contents=_contents(request), config=config
                 )
@@ -97,13 +97,13 @@ class GeminiProvider:
         await self._client.aclose()
         await self._session.close()
 
-    def _result(self, item: types.InlinedResponse) -> Outcome | Fault:
+    def _result(self, item: types.InlinedResponse) -> ApiReply | Fault:
         if item.response is None:
             error = item.error or types.JobError()
             trouble: Trouble = "rejected" if error.code == INVALID_ARGUMENT else "server"
             return Fault(trouble, self._access.redact(f"not run: {error.message}"))
         try:
-            return _outcome(item.response)
+            return _reply(item.response)
         except Fault as fault:
             return fault
 
@@ -157,7 +157,7 @@ def _config(request: Request) -> types.GenerateContentConfig:
     )
 
 
-def _outcome(response: types.GenerateContentResponse) -> Outcome:
+def _reply(response: types.GenerateContentResponse) -> ApiReply:
     usage = response.usage_metadata
     if usage is None and response.candidates:
         raise Fault("lost", "the reply has no token counts")
@@ -168,7 +168,7 @@ def _outcome(response: types.GenerateContentResponse) -> Outcome:
     parts = (candidate.content and candidate.content.parts) or []
     retired = response.model_status and response.model_status.model_stage == types.ModelStage.RETIRED
     served = (response.model_version or "").removeprefix("models/")
-    return Outcome(
+    return ApiReply(
         text="".join(part.text or "" for part in parts if not part.thought),
         finish="length" if ending == "MAX_TOKENS" else "stop",
         served=f"a replacement for the retired {served}" if retired else served,

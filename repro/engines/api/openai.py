@@ -9,18 +9,18 @@ import openai
 import orjson
 
 from repro.engines.api.access import NO_KEY, Access
-from repro.engines.api.openai_errors import fault_of
-from repro.engines.api.provider import (
+from repro.engines.api.client import (
     CONNECT_SECONDS,
     TIMEOUT_SECONDS,
+    ApiReply,
     Fault,
     JobState,
     JobStatus,
-    Outcome,
     label_schema,
     output_cap,
     well_formed,
 )
+from repro.engines.api.http import fault_of
 from repro.engines.base import Request
 
 ENDED: dict[str, JobState] = {
@@ -32,7 +32,7 @@ ENDED: dict[str, JobState] = {
 PLAIN_HEADERS = {"host", "accept", "accept-encoding", "content-type", "content-length", "user-agent"}
 
 
-class OpenAIProvider:
+class OpenAIClient:
     def __init__(self, access: Access) -> None:
         self._access = access
         hooks = {"request": [] if access.own_account else [self._leave_account_out]}
@@ -46,10 +46,10 @@ class OpenAIProvider:
             ),
         )
 
-    async def send(self, request: Request) -> Outcome:
+    async def send(self, request: Request) -> ApiReply:
         with self._faults():
             raw = await self._client.responses.with_raw_response.create(**_body(request))
-            return _outcome(orjson.loads(raw.content), raw.headers)
+            return _reply(orjson.loads(raw.content), raw.headers)
 
     async def create_job(self, name: str, requests: list[Request]) -> str:
         lines = b"\n".join(
@@ -78,7 +78,7 @@ class OpenAIProvider:
             job = await self._client.batches.retrieve(job_id)
             if job.status not in ENDED:
                 return JobStatus("running")
-            results: dict[str, Outcome | Fault] = {}
+            results: dict[str, ApiReply | Fault] = {}
             for file_id in filter(None, (job.error_file_id, job.output_file_id)):
                 content = (await self._client.files.content(file_id)).content
                 lines = (orjson.loads(line) for line in content.splitlines() if line.strip())
@@ -91,7 +91,7 @@ class OpenAIProvider:
     async def close(self) -> None:
         await self._client.close()
 
-    def _result(self, line: dict[str, Any]) -> Outcome | Fault:
+    def _result(self, line: dict[str, Any]) -> ApiReply | Fault:
         try:
             with well_formed():
                 response = line.get("response")
@@ -99,7 +99,7 @@ class OpenAIProvider:
                     return Fault("server", self._access.redact(f"not run: {line['error']['code']}"))
                 if response["status_code"] != 200:
                     return fault_of(response["status_code"], response["body"], {}, self._access)
-                return _outcome(response["body"], {})
+                return _reply(response["body"], {})
         except Fault as fault:
             return fault
 
@@ -144,7 +144,7 @@ def _body(request: Request) -> dict[str, Any]:
     return {name: value for name, value in body.items() if value is not None}
 
 
-def _outcome(body: dict[str, Any], headers: Mapping[str, str]) -> Outcome:
+def _reply(body: dict[str, Any], headers: Mapping[str, str]) -> ApiReply:
     parts = [part for item in body["output"] if item["type"] == "message" for part in item["content"]]
     reason = (body.get("incomplete_details") or {}).get("reason") or (body.get("error") or {}).get("code")
     cut_off = reason == "max_output_tokens"
@@ -152,7 +152,7 @@ def _outcome(body: dict[str, Any], headers: Mapping[str, str]) -> Outcome:
     usage = body.get("usage") or {"input_tokens": 0, "output_tokens": 0} if failed else body["usage"]
     cache = usage.get("input_tokens_details") or {}
     reasoning = (usage.get("output_tokens_details") or {}).get("reasoning_tokens") or 0
-    return Outcome(
+    return ApiReply(
         text="".join(part.get("text") or part.get("refusal") or "" for part in parts),
         finish="refused"
         if any(part["type"] == "refusal" for part in parts)

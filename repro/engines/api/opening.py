@@ -1,40 +1,50 @@
 """Checks that API models can be run, and opens their engines. An SDK is imported only when it is used."""
 
 import hashlib
+import pkgutil
 from collections.abc import AsyncIterator, Iterable, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import dataclass
 from datetime import date
 
-from repro.console import say
-from repro.cost.prices import price_of
-from repro.cost.wallet import Wallet
+from repro.core.console import say
+from repro.core.errors import ReproError
+from repro.core.records import Journal
 from repro.engines.api.access import Access, access_for
-from repro.engines.api.account import Account
+from repro.engines.api.account import Account, ServedModel, choices, shutdown_of
 from repro.engines.api.batch import BatchEngine
+from repro.engines.api.batch_jobs import BatchJobs
+from repro.engines.api.client import BatchClient
 from repro.engines.api.direct import DirectEngine
-from repro.engines.api.jobs import Jobs
-from repro.engines.api.provider import BatchProvider
-from repro.engines.api.served import ServedModel, choices, shutdown_of
-from repro.engines.base import Engine, Journal
-from repro.engines.options import EngineOptions
-from repro.errors import ReproError
-from repro.protocol.variant import OPEN_ENGINES, Variant
+from repro.engines.api.spending import SpendingCap, price_of
+from repro.engines.base import Engine
+from repro.protocol.variant import Variant
 
 BATCH_FROM = 2_000
 """Samples of one model. Below this, the saving is not worth a wait of up to a day for each round."""
 
 
-def uses_batches(variant: Variant, options: EngineOptions, samples: int) -> bool:
-    if variant.engine not in ("openai", "gemini"):
+@dataclass(frozen=True)
+class ApiOptions:
+    batch: bool | None = None
+    """Use the providers' Batch APIs. None decides by the run's size."""
+    max_dollars: float | None = None
+    """Most that the run may spend, earlier invocations included."""
+    concurrency: int | None = None
+
+
+def uses_batches(variant: Variant, batch: bool | None, samples: int) -> bool:
+    if not variant.provider:
         return False
-    return samples >= BATCH_FROM if options.batch is None else options.batch
+    return samples >= BATCH_FROM if batch is None else batch
 
 
-def check_api(variants: Iterable[Variant], options: EngineOptions) -> None:
+def check_api(variants: Iterable[Variant], options: ApiOptions) -> None:
     """Raise ReproError for whatever would stop an API model, as far as can be told without a request."""
-    variants = [variant for variant in variants if variant.engine not in OPEN_ENGINES]
+    variants = [variant for variant in variants if not variant.open_weights]
     for variant in variants:
-        if variant.engine == "openai" and variant.budget and not variant.reasoning_effort:
+        named_only = variant.provider and not variant.provider.takes_budgets
+        if named_only and variant.budget and not variant.reasoning_effort:
             raise ReproError(f"{variant.model} does not think, so it takes no budget. Use --budgets 0.")
         if variant.rehearsal and variant.endpoint:
             raise ReproError("A rehearsal talks only to its own stand-ins. Leave out --endpoint.")
@@ -72,7 +82,7 @@ def _check_keys(routes: dict[Variant, Access]) -> None:
 
 @asynccontextmanager
 async def open_api_engine(
-    variants: Sequence[Variant], options: EngineOptions, journal: Journal, wallet: Wallet, samples: int
+    variants: Sequence[Variant], options: ApiOptions, journal: Journal, cap: SpendingCap, samples: int
 ) -> AsyncIterator[Engine]:
     """An engine for one model's variants, of which `samples` are still to be drawn."""
     variant = variants[0]
@@ -86,37 +96,29 @@ async def open_api_engine(
             access = access_for(variant)
             place = hashlib.sha256(access.url.encode()).hexdigest()[:12]
         route = f"{variant.model} {place}"
-        account = Account(variant, access, wallet, ServedModel(journal, route))
-        if variant.engine == "chat":
+        account = Account(variant, access, cap, ServedModel(journal, route))
+        if not (provider := variant.provider):
             yield await _chat_engine(variants, account, options, stack)
             return
-        provider = _provider(variant, access)
-        stack.push_async_callback(provider.close)
-        direct = DirectEngine(provider, account, options.concurrency)
-        jobs = Jobs(provider, account, journal, route)
-        engine = BatchEngine(jobs, direct, account, send_jobs=uses_batches(variant, options, samples))
+        client: BatchClient = pkgutil.resolve_name(f"{__package__}.{provider.key}:{provider.name}Client")(
+            access
+        )
+        stack.push_async_callback(client.close)
+        direct = DirectEngine(client, account, options.concurrency)
+        jobs = BatchJobs(client, account, journal, route)
+        engine = BatchEngine(jobs, direct, account, send_jobs=uses_batches(variant, options.batch, samples))
         stack.push_async_callback(engine.close)
         yield engine
 
 
 async def _chat_engine(
-    variants: Sequence[Variant], account: Account, options: EngineOptions, stack: AsyncExitStack
+    variants: Sequence[Variant], account: Account, options: ApiOptions, stack: AsyncExitStack
 ) -> Engine:
-    from repro.engines.api.chat import ChatProvider
-    from repro.engines.api.dialect import Prober
+    from repro.engines.api.chat import ChatClient
+    from repro.engines.api.chat_probe import FeatureProbe
 
-    provider = ChatProvider(account.access)
-    stack.push_async_callback(provider.close)
-    engine = DirectEngine(provider, account, options.concurrency)
-    await Prober(provider, engine, account).agree(variants)
+    client = ChatClient(account.access)
+    stack.push_async_callback(client.close)
+    engine = DirectEngine(client, account, options.concurrency)
+    await FeatureProbe(client, engine, account).agree(variants)
     return engine
-
-
-def _provider(variant: Variant, access: Access) -> BatchProvider:
-    if variant.engine == "openai":
-        from repro.engines.api.openai import OpenAIProvider
-
-        return OpenAIProvider(access)
-    from repro.engines.api.gemini import GeminiProvider
-
-    return GeminiProvider(access)

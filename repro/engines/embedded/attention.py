@@ -7,15 +7,15 @@ import numpy as np
 import torch
 from transformers import AttentionInterface
 
-from repro.engines.embedded.sequence import Indices
+from repro.engines.embedded.cache import Indices
 
 NAME = "repro_packed"
-BUNDLE_SCORES = 16_384
+GROUP_SCORES = 16_384
 """Wasted (query, key) pairs that cost about as much as one more attention call."""
 
 
 @dataclass(frozen=True)
-class Bundle:
+class QueryGroup:
     """Neighbouring queries that are served by one attention call over the union of their slots."""
 
     queries: slice
@@ -33,43 +33,43 @@ class Step:
         self.new_slots = torch.from_numpy(np.concatenate([slots[-new:] for slots, new in reads])).to(
             cache.device
         )
-        self.bundles: list[Bundle] = []
+        self.groups: list[QueryGroup] = []
         self._masks: dict[int | None, list[torch.Tensor]] = {}
         start = 0
         for members in _neighbours(reads):
-            self.bundles.append(_bundle(members, start, cache.device))
-            start = self.bundles[-1].queries.stop
+            self.groups.append(_group(members, start, cache.device))
+            start = self.groups[-1].queries.stop
 
     def masks(self, window: int | None, repeats: int) -> list[torch.Tensor]:
         if window not in self._masks:
-            seen = ((b.distance >= 0) & (b.distance < (window or 1 << 30)) for b in self.bundles)
+            seen = ((b.distance >= 0) & (b.distance < (window or 1 << 30)) for b in self.groups)
             zero = self.cache.new_zeros(())
             self._masks[window] = [torch.where(each, zero, -torch.inf).repeat(repeats, 1) for each in seen]
         return self._masks[window]
 
 
 def _neighbours(reads: list[tuple[Indices, int]]) -> list[list[tuple[Indices, int]]]:
-    bundles: list[list[tuple[Indices, int]]] = []
+    groups: list[list[tuple[Indices, int]]] = []
     queries = union = useful = 0
     for slots, new in reads:
         own = len(slots)
-        if bundles:
-            previous = bundles[-1][-1][0]
+        if groups:
+            previous = groups[-1][-1][0]
             shorter = min(len(previous), len(slots))
             own -= int((previous[:shorter] == slots[:shorter]).sum())
         # Sharing a call saves gathering the common slots again, which costs about as much as 8 queries.
-        if bundles and (queries + new) * (union + own) - useful - new * len(slots) < BUNDLE_SCORES + 8 * (
+        if groups and (queries + new) * (union + own) - useful - new * len(slots) < GROUP_SCORES + 8 * (
             len(slots) - own
-        ) * len(bundles[-1]):
-            bundles[-1].append((slots, new))
+        ) * len(groups[-1]):
+            groups[-1].append((slots, new))
             queries, union, useful = queries + new, union + own, useful + new * len(slots)
         else:
-            bundles.append([(slots, new)])
+            groups.append([(slots, new)])
             queries, union, useful = new, len(slots), new * len(slots)
-    return bundles
+    return groups
 
 
-def _bundle(members: list[tuple[Indices, int]], start: int, device: torch.device) -> Bundle:
+def _group(members: list[tuple[Indices, int]], start: int, device: torch.device) -> QueryGroup:
     union = np.unique(np.concatenate([slots for slots, _ in members]))
     distance = np.full((sum(new for _, new in members), len(union)), -1, dtype=np.int32)
     row = 0
@@ -77,7 +77,7 @@ def _bundle(members: list[tuple[Indices, int]], start: int, device: torch.device
         places = np.arange(len(slots))
         distance[row : row + new, np.searchsorted(union, slots)] = places[-new:, None] - places
         row += new
-    return Bundle(
+    return QueryGroup(
         slice(start, start + row), torch.from_numpy(union).to(device), torch.from_numpy(distance).to(device)
     )
 
@@ -104,10 +104,10 @@ def packed_attention(
     _, heads, _, channels = query.shape
     key_heads = key.shape[1]
     outputs = []
-    for bundle, mask in zip(step.bundles, step.masks(sliding_window, heads // key_heads), strict=True):
-        keys, values = cache.index_select(0, bundle.slots).permute(1, 2, 0, 3)
+    for group, mask in zip(step.groups, step.masks(sliding_window, heads // key_heads), strict=True):
+        keys, values = cache.index_select(0, group.slots).permute(1, 2, 0, 3)
         # Query heads that share a key head become extra rows, so that the keys are never copied for them.
-        rows = query[:, :, bundle.queries].reshape(1, key_heads, -1, channels)
+        rows = query[:, :, group.queries].reshape(1, key_heads, -1, channels)
         mixed = torch.nn.functional.scaled_dot_product_attention(
             rows, keys[None], values[None], mask, scale=scaling
         )

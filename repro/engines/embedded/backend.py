@@ -1,20 +1,20 @@
-"""The embedded engine's loop: take in new completions, run one step for all, hand back those that end."""
+"""The embedded engine's loop: take in new completions, run one step for all, and sample their next tokens."""
 
 import asyncio
 import threading
-from collections import deque
+from collections import defaultdict, deque
 from concurrent.futures import InvalidStateError
 from contextlib import suppress
+from functools import cached_property
 from typing import Self
 
 import numpy as np
+import torch
 
-from repro.engines.chat_format import chat_format
+from repro.engines.base import Completion, Tokens
+from repro.engines.chat_format import ChatFormat, chat_format
+from repro.engines.embedded.cache import Sequence, Slots
 from repro.engines.embedded.model import PackedModel
-from repro.engines.embedded.sampling import Sampler
-from repro.engines.embedded.sequence import Sequence
-from repro.engines.embedded.slots import Slots
-from repro.engines.tokens import Completion, Tokens
 from repro.protocol.variant import Variant
 
 TOKENS_PER_STEP = 512
@@ -24,9 +24,9 @@ class EmbeddedBackend:
     concurrency = 96
 
     def __init__(self, variant: Variant) -> None:
-        self._words = chat_format(variant)
+        self._chat = chat_format(variant)
         self._model = PackedModel(variant)
-        self._slots, self._sampler = Slots(self._model.slots), Sampler(self._words)
+        self._slots, self._sampler = Slots(self._model.slots), Sampler(self._chat)
         self._waiting: deque[Sequence] = deque()
         self._running: list[Sequence] = []
         self._wake, self._closed = threading.Event(), False
@@ -114,7 +114,49 @@ class EmbeddedBackend:
         if len(ids) >= call.max_tokens or ids[-1] in call.stop_ids or sequence.result.cancelled():
             return True
         if call.labels:
-            return self._words.decode(ids) in call.labels
-        return call.stop_text is not None and call.stop_text in self._words.decode(
-            ids[-len(call.stop_text) :]
-        )
+            return self._chat.decode(ids) in call.labels
+        return call.stop_text is not None and call.stop_text in self._chat.decode(ids[-len(call.stop_text) :])
+
+
+class Sampler:
+    def __init__(self, chat: ChatFormat) -> None:
+        self._chat = chat
+
+    def choose(self, logits: torch.Tensor, sequences: list[Sequence]) -> list[int]:
+        most = max(sequence.call.variant.top_k or logits.shape[1] for sequence in sequences)
+        scores, tokens = (part.cpu().numpy() for part in logits.topk(min(most, logits.shape[1])))
+        chosen = []
+        for row, sequence in enumerate(sequences):
+            if sequence.call.labels:
+                allowed = self._allowed(sequence.call.labels, sequence.generated)
+                best = logits[row, allowed].sort(descending=True)
+                chosen.append(allowed[best.indices[_pick(best.values.cpu().numpy(), sequence)]])
+            else:
+                chosen.append(int(tokens[row, _pick(scores[row], sequence)]))
+        return chosen
+
+    def _allowed(self, labels: tuple[str, ...], generated: list[int]) -> list[int]:
+        """Every token that keeps the text on its way to a label, so that all tokenizations take part."""
+        text = self._chat.decode(generated)
+        rests = [label.removeprefix(text) for label in labels if label.startswith(text)]
+        pieces = sorted({rest[:size] for rest in rests for size in range(1, len(rest) + 1)})
+        ending = self._chat.end_ids if "" in rests else ()
+        return [*ending, *(token for piece in pieces for token in self._by_text.get(piece, ()))]
+
+    @cached_property
+    def _by_text(self) -> dict[str, list[int]]:
+        # Decoded after another token, since some tokenizers drop the space that begins a text.
+        tokenizer, anchor = self._chat.tokenizer, self._chat.encode("a")[-1]
+        texts = tokenizer.backend_tokenizer.decode_batch([[anchor, token] for token in range(len(tokenizer))])
+        skip, by_text = len(self._chat.decode([anchor])), defaultdict(list)
+        for token, text in enumerate(texts):
+            by_text[text[skip:]].append(token)
+        return by_text
+
+
+def _pick(descending: np.ndarray, sequence: Sequence) -> int:
+    variant = sequence.call.variant
+    scores = descending[: variant.top_k].astype(np.float64) / (variant.temperature or 1.0)
+    mass = np.cumsum(np.exp(scores - scores[0]))
+    nucleus = mass[np.searchsorted(mass, (variant.top_p or 1.0) * mass[-1])]
+    return int(np.searchsorted(mass, sequence.dice.random() * nucleus))

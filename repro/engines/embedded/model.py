@@ -8,12 +8,12 @@ import torch
 from transformers import AutoModelForCausalLM
 from transformers.utils import logging
 
+from repro.core.errors import ReproError
+from repro.core.hub import loading
 from repro.engines.embedded import attention
-from repro.engines.embedded.sequence import Indices
+from repro.engines.embedded.cache import Indices
 from repro.engines.quantizer import import_bitsandbytes
-from repro.engines.weights import hub_revision, loading
-from repro.errors import ReproError
-from repro.protocol.variant import Variant
+from repro.protocol.variant import Variant, hub_revision
 
 MOST_SLOTS = 1 << 20
 CHECKED_TOKENS = 12

@@ -1,1 +1,1 @@
-"""Judges the program in a reply against the tests of its problem. See docs/judging.md."""
+"""Judges the program in a reply against the tests of its problem. See docs/grade-replies.md."""

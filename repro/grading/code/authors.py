@@ -2,7 +2,7 @@
 
 import re
 
-from repro.problems.problem import Case
+from repro.core.records import Case
 
 TESTS = 3
 """It runs only the first tests."""

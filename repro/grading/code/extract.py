@@ -43,7 +43,7 @@ SOURCE_NAME = "<reply>"
 warnings.filterwarnings("ignore", module=SOURCE_NAME)
 
 
-class Block(NamedTuple):
+class CodeBlock(NamedTuple):
     language: str
     code: str
     closed: bool
@@ -61,7 +61,7 @@ def extract_program(reply: str) -> str | None:
     return unfenced if _looks_like_code(unfenced) else None
 
 
-def _blocks(text: str) -> Iterator[Block]:
+def _blocks(text: str) -> Iterator[CodeBlock]:
     opening = None
     for fence in FENCE.finditer(text):
         if opening:
@@ -72,8 +72,10 @@ def _blocks(text: str) -> Iterator[Block]:
         yield _block(opening, text[opening.end() :], closed=False)
 
 
-def _block(opening: re.Match[str], code: str, closed: bool) -> Block:
-    return Block((opening["language"] or "").lower(), _tidy(code) if closed else _without_prose(code), closed)
+def _block(opening: re.Match[str], code: str, closed: bool) -> CodeBlock:
+    return CodeBlock(
+        (opening["language"] or "").lower(), _tidy(code) if closed else _without_prose(code), closed
+    )
 
 
 def _tidy(code: str) -> str:
@@ -82,13 +84,13 @@ def _tidy(code: str) -> str:
     return textwrap.dedent(code).lstrip() if code[:1].isspace() else code
 
 
-def _is_program(block: Block) -> bool:
+def _is_program(block: CodeBlock) -> bool:
     if PYTHON.fullmatch(block.language):
         return bool(block.code)
     return block.language not in OTHER_LANGUAGES and _looks_like_code(block.code)
 
 
-def _completeness(block: Block) -> tuple[bool, bool, bool]:
+def _completeness(block: CodeBlock) -> tuple[bool, bool, bool]:
     """A finished block with a syntax error is still the answer; one that was cut off is not."""
     code = COMMENT.sub("", block.code)
     reads, writes = bool(READS.search(code) and not OWN_INPUT.search(code)), bool(WRITES.search(code))

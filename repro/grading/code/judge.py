@@ -1,29 +1,44 @@
-"""Judges programs in the sandbox. Expected outputs stay on this side of it."""
+"""Judges programs in the sandbox. Expected outputs stay on this side of it.
+
+The order in which tests are run decides what a failure costs, and never whether a program passes.
+"""
 
 import hashlib
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Self
 
-from repro.grading.code import authors, schedule
+from repro.core.records import Problem
+from repro.grading.code import authors
 from repro.grading.code.checkers import checker_for
 from repro.grading.code.compare import Comparison, comparison_for
 from repro.grading.code.extract import extract_program
 from repro.grading.grade import Grade, Grading
-from repro.problems.problem import Problem
 from repro.sandbox.pool import Launcher, Sandbox
 from repro.sandbox.runner.limits import OUTPUT_BYTES
-from repro.sandbox.runner.wire import Outcome
+from repro.sandbox.runner.wire import Execution
 from repro.sandbox.session import SandboxFailure
 
 CPU_SECONDS = 10.0
 ATTEMPTS = 2
 """A sandbox that breaks down is replaced, and the program goes on in the new one."""
 
+GLANCE_SECONDS = 0.1
+"""The CPU time that a test gets at first. One that needs more is put off, in case a cheap one fails."""
+
+MOST_PUT_OFF = 5
+"""After this many, glancing stops, which bounds what a slow but right program loses by it."""
+
+LARGEST_BATCH = 32
+"""Most wrong programs fail early, so batches start at one test and double, which saves round trips."""
+
+type Run = Callable[[Sequence[int], float], list[Execution]]
+"""Runs a non-empty prefix of the given tests, each with the given CPU seconds."""
+
 
 @dataclass(slots=True)
-class Record:
+class ProgramRecord:
     """What is known of one program on one problem, under either grading."""
 
     lock: threading.Lock = field(default_factory=threading.Lock)
@@ -47,17 +62,17 @@ class Suite:
             "default": range(len(self.cases)),
             "authors": range(len(self.cases))[: authors.TESTS],
         }
-        self.records: dict[bytes, Record] = {}
+        self.records: dict[bytes, ProgramRecord] = {}
 
-    def note(self, record: Record, test: int, outcome: Outcome) -> None:
+    def note(self, record: ProgramRecord, test: int, execution: Execution) -> None:
         """Let one run count for every grading that has this test."""
-        output = outcome.stdout.decode(errors="replace")
+        output = execution.stdout.decode(errors="replace")
         for grading, compare in self.comparisons.items():
             if grading in record.grades or test not in self.tests[grading]:
                 continue
             where = f"Test {test + 1} of {len(self.cases)}"
-            if outcome.ending != "finished":
-                record.grades[grading] = Grade(outcome.ending, reason=f"{where}: {outcome.detail}")
+            if execution.ending != "finished":
+                record.grades[grading] = Grade(execution.ending, reason=f"{where}: {execution.detail}")
             elif fault := compare(self.cases[test], output):
                 record.grades[grading] = Grade("wrong_answer", reason=f"{where}: {fault}")
             else:
@@ -95,7 +110,9 @@ class CodeJudge:
             return Grade("judge_failure", program, f"An expected output is over {OUTPUT_BYTES >> 20} MiB")
         if grading == "authors" and not all(map(authors.can_be_met, problem.tests[: authors.TESTS])):
             return Grade("wrong_answer", program, "No output equals a stored answer of several CRLF lines")
-        record = suite.records.setdefault(hashlib.sha256(program.encode(errors="replace")).digest(), Record())
+        record = suite.records.setdefault(
+            hashlib.sha256(program.encode(errors="replace")).digest(), ProgramRecord()
+        )
         with record.lock:
             return replace(self._decide(suite, record, program, grading), extracted=program)
 
@@ -103,7 +120,7 @@ class CodeJudge:
         key = checker_for(problem.dataset, problem.id), problem.question, problem.tests
         return self._suites.get(key) or self._suites.setdefault(key, Suite(problem))
 
-    def _decide(self, suite: Suite, record: Record, program: str, grading: Grading) -> Grade:
+    def _decide(self, suite: Suite, record: ProgramRecord, program: str, grading: Grading) -> Grade:
         for _ in range(ATTEMPTS):
             try:
                 if grading not in record.grades:
@@ -114,17 +131,34 @@ class CodeJudge:
                 self.sandbox.discard_idle()
         return Grade("judge_failure", reason=f"The sandbox failed: {cause}")
 
-    def _run(self, suite: Suite, record: Record, program: str, grading: Grading) -> None:
+    def _run(self, suite: Suite, record: ProgramRecord, program: str, grading: Grading) -> None:
         tests = suite.tests[grading]
         if left := [test for test in tests if not record.passed[grading] >> test & 1]:
             with self.sandbox.session() as session:
 
-                def run(batch: Sequence[int], cpu_seconds: float) -> list[Outcome]:
+                def run(batch: Sequence[int], cpu_seconds: float) -> list[Execution]:
                     return session.run(program, [suite.inputs[test] for test in batch], cpu_seconds)
 
-                for test, outcome in schedule.outcomes(run, left, self._cpu_seconds):
-                    suite.note(record, test, outcome)
+                for test, execution in executions(run, left, self._cpu_seconds):
+                    suite.note(record, test, execution)
                     if grading in record.grades:
                         return
         reason = f"Passed {len(tests)} of {len(suite.cases)} tests"
         record.grades[grading] = Grade("accepted", reason=reason)
+
+
+def executions(run: Run, tests: Sequence[int], cpu_seconds: float) -> Iterator[tuple[int, Execution]]:
+    """Each test with its outcome under the full limit. The caller stops at the first failure."""
+    waiting, batch = list(tests), 1
+    put_off: list[int] = []
+    limit = min(GLANCE_SECONDS, cpu_seconds)
+    while waiting:
+        results = run(waiting[:batch], limit)
+        for test, execution in zip(waiting, results, strict=False):
+            if execution.ending == "time_limit" and limit < cpu_seconds:
+                put_off.append(test)
+            else:
+                yield test, execution
+        waiting, batch = waiting[len(results) :], min(2 * batch, LARGEST_BATCH)
+        if len(put_off) >= MOST_PUT_OFF or not waiting:
+            waiting, put_off, limit = put_off + waiting, [], cpu_seconds

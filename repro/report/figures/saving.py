@@ -1,7 +1,7 @@
 """Draws a figure in the kit's style, stamps it with the run's marks, and encodes it."""
 
-import importlib
 import io
+import pkgutil
 import textwrap
 from collections.abc import Sequence
 from dataclasses import replace
@@ -12,9 +12,9 @@ from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.transforms import Bbox
 
 from repro.analysis.results import TargetResult
+from repro.report.exports import mark_line
 from repro.report.figures.style import GREY, RC
-from repro.report.formats import mark_line
-from repro.report.words import one_line
+from repro.report.text_tables import one_line
 
 DPI = 200
 MOST_DRAWN = {"model": 16, "effort": 8, "dataset": 6}
@@ -22,14 +22,14 @@ MOST_DRAWN = {"model": 16, "effort": 8, "dataset": 6}
 STAMP_COLUMNS, STAMP_LINE_INCHES = 140, 0.13
 
 
-def render(module: str, result: TargetResult, marks: Sequence[str]) -> dict[str, bytes]:
+def render(function: str, result: TargetResult, marks: Sequence[str]) -> dict[str, bytes]:
     """The figure's bytes, by file type. They hold no date, so equal results give equal files."""
     result, omissions = _legible(result)
     # From matplotlib's own defaults, since a user's settings (LaTeX text above all) would change what is drawn.
     with mpl.rc_context():
         mpl.rcdefaults()
         mpl.rcParams.update(RC)
-        figure = importlib.import_module(f"{__package__}.{module}").draw(result)
+        figure = pkgutil.resolve_name(f"{__package__}.{function}")(result)
         # Laid out once and then fixed, or each file would be drawn twice over.
         ConstrainedLayoutEngine(h_pad=0.06).execute(figure)
         figure.set_layout_engine(None)

@@ -16,14 +16,16 @@ def reply(*parts: bytes) -> None:
     sys.stdout.buffer.flush()
 
 
-def run_batch(supervisor: Supervisor, program: bytes, inputs: list[bytes], cpu: float) -> list[wire.Outcome]:
-    outcomes, size, deadline = [], 0, time.monotonic() + BATCH_SECONDS
+def run_batch(
+    supervisor: Supervisor, program: bytes, inputs: list[bytes], cpu: float
+) -> list[wire.Execution]:
+    executions, size, deadline = [], 0, time.monotonic() + BATCH_SECONDS
     for stdin in inputs:
-        outcomes.append(outcome := supervisor.run(program, stdin, cpu))
-        size += len(outcome.stdout)
-        if outcome.ending != "finished" or size > OUTPUT_BYTES or time.monotonic() > deadline:
+        executions.append(execution := supervisor.run(program, stdin, cpu))
+        size += len(execution.stdout)
+        if execution.ending != "finished" or size > OUTPUT_BYTES or time.monotonic() > deadline:
             break
-    return outcomes
+    return executions
 
 
 def serve(in_container: bool) -> None:

@@ -15,7 +15,7 @@ from typing import Self
 from . import kernel, landlock, limits, versions, zygote
 from .interpreter import BROKEN
 from .watch import OUT_OF_MEMORY, POLL_SECONDS, Watch, out_of_time
-from .wire import Outcome
+from .wire import Execution
 from .zygote import Report
 
 ENVIRONMENT = {
@@ -106,13 +106,13 @@ class Supervisor:
             process_group=0,
         )
 
-    def run(self, program: bytes, stdin: bytes, cpu_seconds: float) -> Outcome:
+    def run(self, program: bytes, stdin: bytes, cpu_seconds: float) -> Execution:
         if program != self._program and (failure := self._load(program)):
             return failure
         report, breach = self._fork(stdin, cpu_seconds)
-        return breach or self._outcome(report, cpu_seconds)
+        return breach or self._execution(report, cpu_seconds)
 
-    def _load(self, program: bytes) -> Outcome | None:
+    def _load(self, program: bytes) -> Execution | None:
         """Replace the holder. If the new one ends, as on a syntax error, every test would have ended so."""
         if self._program is not None:
             os.write(self._control, zygote.LEAVE)
@@ -122,11 +122,11 @@ class Supervisor:
         if os.waitstatus_to_exitcode(report.status) == BROKEN:
             raise OSError(self._last_complaint())
         if report.pid:
-            return breach or self._outcome(report, LOAD_SECONDS)
+            return breach or self._execution(report, LOAD_SECONDS)
         self._program = program
         return None
 
-    def _fork(self, stdin: bytes, cpu_seconds: float) -> tuple[Report, Outcome | None]:
+    def _fork(self, stdin: bytes, cpu_seconds: float) -> tuple[Report, Execution | None]:
         """Have the zygote or the holder fork, and wait for the child, which is killed if it passes a limit."""
         for descriptor in (self._stdin, self._stdout):
             os.ftruncate(descriptor, 0)
@@ -177,16 +177,16 @@ class Supervisor:
     def _last_complaint(self) -> str:
         return self._complaints.decode(errors="replace").strip().rpartition("\n")[2][:200]
 
-    def _outcome(self, report: Report, cpu_seconds: float) -> Outcome:
+    def _execution(self, report: Report, cpu_seconds: float) -> Execution:
         size, code = os.fstat(self._stdout).st_size, os.waitstatus_to_exitcode(report.status)
         if report.peak_bytes > limits.MEMORY_BYTES:
             return OUT_OF_MEMORY
         if size > limits.OUTPUT_BYTES or code == -signal.SIGXFSZ:
-            return Outcome("output_limit", detail=f"printed over {limits.OUTPUT_BYTES >> 20} MiB")
+            return Execution("output_limit", detail=f"printed over {limits.OUTPUT_BYTES >> 20} MiB")
         if report.cpu_seconds > cpu_seconds:
             return out_of_time(cpu_seconds)
         if code == 0:
-            return Outcome("finished", os.pread(self._stdout, size, 0))
+            return Execution("finished", os.pread(self._stdout, size, 0))
         if code == -signal.SIGKILL:  # a program can't send signals, so this says nothing about it
             raise OSError(
                 "the program was killed from outside, perhaps because the machine ran out of memory"
@@ -195,4 +195,4 @@ class Supervisor:
         if complaint.partition(":")[0].endswith("MemoryError"):
             return OUT_OF_MEMORY
         ending = f"exit status {code}" if code > 0 else signal.strsignal(-code) or f"signal {-code}"
-        return Outcome("runtime_error", detail=f"{ending}: {complaint}" if complaint else ending)
+        return Execution("runtime_error", detail=f"{ending}: {complaint}" if complaint else ending)

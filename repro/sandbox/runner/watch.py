@@ -7,17 +7,17 @@ from contextlib import suppress
 from pathlib import Path
 
 from . import limits
-from .wire import Outcome
+from .wire import Execution
 
 POLL_SECONDS = 0.02
 PAGE_BYTES = os.sysconf("SC_PAGE_SIZE")
 
 
-def out_of_time(cpu_seconds: float) -> Outcome:
-    return Outcome("time_limit", detail=f"used over {cpu_seconds:g} s of CPU time")
+def out_of_time(cpu_seconds: float) -> Execution:
+    return Execution("time_limit", detail=f"used over {cpu_seconds:g} s of CPU time")
 
 
-OUT_OF_MEMORY = Outcome("memory_limit", detail=f"used over {limits.MEMORY_BYTES >> 20} MiB of memory")
+OUT_OF_MEMORY = Execution("memory_limit", detail=f"used over {limits.MEMORY_BYTES >> 20} MiB of memory")
 
 
 class Watch:
@@ -28,7 +28,7 @@ class Watch:
         self._started = self._looked = time.monotonic()
         self._asleep = 0.0
 
-    def breach(self) -> Outcome | None:
+    def breach(self) -> Execution | None:
         now = time.monotonic()
         waited, self._looked = now - self._looked, now
         threads = self._threads()
@@ -38,11 +38,11 @@ class Watch:
         if any(int(thread[21]) * PAGE_BYTES > limits.MEMORY_BYTES for thread in threads):
             return OUT_OF_MEMORY
         if len(threads) > limits.THREADS:
-            return Outcome("runtime_error", detail=f"ran over {limits.THREADS} threads at once")
+            return Execution("runtime_error", detail=f"ran over {limits.THREADS} threads at once")
         if self._cpu_used() > self._cpu_seconds:
             return out_of_time(self._cpu_seconds)
         if self._asleep > (allowed := limits.SLEEP_FACTOR * self._cpu_seconds):
-            return Outcome("time_limit", detail=f"slept or waited for over {allowed:g} s")
+            return Execution("time_limit", detail=f"slept or waited for over {allowed:g} s")
         if now - self._started > limits.patience(self._cpu_seconds):
             raise TimeoutError("the machine is too busy to give the program its CPU time")
         return None

@@ -14,7 +14,7 @@ _LENGTH = struct.Struct("<I")
 _LONGEST_MESSAGE = 1 << 30
 
 
-class Outcome(NamedTuple):
+class Execution(NamedTuple):
     ending: Ending
     """`finished` means exit status 0 within every limit."""
     stdout: bytes = b""
@@ -44,15 +44,15 @@ def receive(read: Callable[[int], bytes]) -> list[bytes]:
     return parts
 
 
-def encode(outcomes: Sequence[Outcome]) -> list[bytes]:
-    return [part for o in outcomes for part in (o.ending.encode(), o.stdout, o.detail.encode())]
+def encode(executions: Sequence[Execution]) -> list[bytes]:
+    return [part for o in executions for part in (o.ending.encode(), o.stdout, o.detail.encode())]
 
 
-def decode(parts: Sequence[bytes]) -> list[Outcome]:
+def decode(parts: Sequence[bytes]) -> list[Execution]:
     endings = [part.decode() for part in parts[::3]]
     if not endings or not set(endings) <= set(get_args(Ending)):
         raise ValueError("the runner's reply is malformed")
     return [
-        Outcome(cast(Ending, ending), stdout, detail.decode())
+        Execution(cast(Ending, ending), stdout, detail.decode())
         for ending, stdout, detail in zip(endings, parts[1::3], parts[2::3], strict=True)
     ]

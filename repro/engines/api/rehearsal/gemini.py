@@ -5,8 +5,7 @@ from typing import Any
 
 from aiohttp import web
 
-from repro.engines.api.rehearsal.script import Call, Play
-from repro.engines.api.rehearsal.stage import Stage
+from repro.engines.api.rehearsal.script import Call, ScriptedReply, StandInState
 
 FINISH_REASONS = {"stop": "STOP", "length": "MAX_TOKENS", "refusal": "STOP", "filtered": "RECITATION"}
 ERRORS = {
@@ -19,8 +18,8 @@ ERRORS = {
 
 
 class GeminiStandIn:
-    def __init__(self, stage: Stage) -> None:
-        self._stage = stage
+    def __init__(self, state: StandInState) -> None:
+        self._state = state
         self.routes = [
             web.post("/{version}/models/{model}:generateContent", self._generate),
             web.post("/{version}/models/{model}:batchGenerateContent", self._create),
@@ -30,23 +29,23 @@ class GeminiStandIn:
 
     async def _generate(self, request: web.Request) -> web.Response:
         call = _call(request.match_info["model"], await request.json(), batch=False)
-        play = self._stage.script.play(call)
+        play = self._state.script.play(call)
         return web.json_response(_response(call, play)) if play.status == 200 else _error(play.status)
 
     async def _create(self, request: web.Request) -> web.Response:
         batch = (await request.json())["batch"]
         items = batch["inputConfig"]["requests"]["requests"]
-        ending = self._stage.script.job_ending(len(self._stage.jobs), len(items))
+        ending = self._state.script.job_ending(len(self._state.jobs), len(items))
         if ending == "queue_full":
             return _error(429)
         # A job that doesn't succeed leaves no results at all.
         results = [self._result(request.match_info["model"], item) for item in items if ending == "done"]
-        job_id = self._stage.add_job({"ending": ending, "name": batch["displayName"], "results": results})
+        job_id = self._state.add_job({"ending": ending, "name": batch["displayName"], "results": results})
         return web.json_response(self._job(job_id, ended=False))
 
     def _result(self, model: str, item: dict[str, Any]) -> dict[str, Any]:
         call = _call(model, item["request"], batch=True)
-        play = self._stage.script.play(call)
+        play = self._state.script.play(call)
         if play.status == 200:
             return {"metadata": item["metadata"], "response": _response(call, play)}
         name, code = ERRORS[play.status]
@@ -54,17 +53,17 @@ class GeminiStandIn:
 
     async def _read(self, request: web.Request) -> web.Response:
         job_id = request.match_info["job"]
-        if job_id not in self._stage.jobs:
+        if job_id not in self._state.jobs:
             return _error(404)
-        return web.json_response(self._job(job_id, self._stage.has_ended(job_id)))
+        return web.json_response(self._job(job_id, self._state.has_ended(job_id)))
 
     async def _list(self, request: web.Request) -> web.Response:
         return web.json_response(
-            {"operations": [self._job(job_id, ended=False) for job_id in self._stage.jobs]}
+            {"operations": [self._job(job_id, ended=False) for job_id in self._state.jobs]}
         )
 
     def _job(self, job_id: str, ended: bool) -> dict[str, Any]:
-        job = self._stage.jobs[job_id]
+        job = self._state.jobs[job_id]
         state = "RUNNING" if not ended else "SUCCEEDED" if job["ending"] == "done" else job["ending"].upper()
         metadata = {"displayName": job["name"], "state": f"BATCH_STATE_{state}"}
         if state == "SUCCEEDED":
@@ -85,7 +84,7 @@ def _call(model: str, body: dict[str, Any], batch: bool) -> Call:
     )
 
 
-def _response(call: Call, play: Play) -> dict[str, Any]:
+def _response(call: Call, play: ScriptedReply) -> dict[str, Any]:
     text = json.dumps({"answer": play.text}) if call.labels and play.ending == "stop" else play.text
     content = {"role": "model", "parts": [{"text": text}]} if play.text else {"role": "model"}
     counts = {

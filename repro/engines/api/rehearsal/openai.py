@@ -5,16 +5,15 @@ from typing import Any
 
 from aiohttp import web
 
-from repro.engines.api.rehearsal.script import Call, Play
-from repro.engines.api.rehearsal.stage import Stage
+from repro.engines.api.rehearsal.script import Call, ScriptedReply, StandInState
 
 STATUSES = {"done": "completed", "queue_full": "failed"}
 JOB_ERRORS = {"queue_full": "token_limit_exceeded", "failed": "invalid_request"}
 
 
 class OpenAIStandIn:
-    def __init__(self, stage: Stage) -> None:
-        self._stage = stage
+    def __init__(self, state: StandInState) -> None:
+        self._state = state
         self._uploads: list[bytes] = []
         self.routes = [
             web.post("/v1/responses", self._respond),
@@ -40,7 +39,7 @@ class OpenAIStandIn:
             effort=body.get("reasoning", {}).get("effort"),
             batch=batch,
         )
-        play = self._stage.script.play(call)
+        play = self._state.script.play(call)
         return play.status, _response(call, play) if play.status == 200 else _error(play.status)
 
     async def _upload(self, request: web.Request) -> web.Response:
@@ -56,7 +55,7 @@ class OpenAIStandIn:
         body = await request.json()
         upload = self._uploads[int(body["input_file_id"].removeprefix("file-"))]
         lines = [json.loads(line) for line in upload.splitlines()]
-        ending = self._stage.script.job_ending(len(self._stage.jobs), len(lines))
+        ending = self._state.script.job_ending(len(self._state.jobs), len(lines))
         finished = {"done": len(lines), "expired": len(lines) // 2, "cancelled": len(lines) // 2}.get(
             ending, 0
         )
@@ -68,25 +67,25 @@ class OpenAIStandIn:
         for line in lines[finished:] if ending not in JOB_ERRORS else ():
             error = {"code": f"batch_{ending}", "message": "This request was not run."}
             files["error"].append({"custom_id": line["custom_id"], "response": None, "error": error})
-        job_id = self._stage.add_job({"ending": ending, "metadata": body["metadata"], "files": files})
+        job_id = self._state.add_job({"ending": ending, "metadata": body["metadata"], "files": files})
         return web.json_response(self._job(job_id, ended=False))
 
     async def _read(self, request: web.Request) -> web.Response:
         job_id = request.match_info["job"]
-        if job_id not in self._stage.jobs:
+        if job_id not in self._state.jobs:
             return web.json_response(_error(404), status=404)
-        return web.json_response(self._job(job_id, self._stage.has_ended(job_id)))
+        return web.json_response(self._job(job_id, self._state.has_ended(job_id)))
 
     async def _list(self, request: web.Request) -> web.Response:
-        jobs = [self._job(job_id, ended=False) for job_id in reversed(self._stage.jobs)]
+        jobs = [self._job(job_id, ended=False) for job_id in reversed(self._state.jobs)]
         return web.json_response({"object": "list", "data": jobs, "has_more": False})
 
     async def _download(self, request: web.Request) -> web.Response:
-        lines = self._stage.jobs[request.match_info["job"]]["files"][request.match_info["part"]]
+        lines = self._state.jobs[request.match_info["job"]]["files"][request.match_info["part"]]
         return web.Response(text="".join(json.dumps(line) + "\n" for line in lines))
 
     def _job(self, job_id: str, ended: bool) -> dict[str, Any]:
-        job = self._stage.jobs[job_id]
+        job = self._state.jobs[job_id]
         shown = {"id": job_id, "object": "batch", "status": "in_progress", "metadata": job["metadata"]}
         if ended:
             shown["status"] = STATUSES.get(job["ending"], job["ending"])
@@ -99,7 +98,7 @@ class OpenAIStandIn:
         return shown
 
 
-def _response(call: Call, play: Play) -> dict[str, Any]:
+def _response(call: Call, play: ScriptedReply) -> dict[str, Any]:
     text = json.dumps({"answer": play.text}) if call.labels and play.ending == "stop" else play.text
     part = (
         {"type": "refusal", "refusal": text}

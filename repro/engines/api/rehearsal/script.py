@@ -1,8 +1,11 @@
-"""What a stand-in says. It knows nothing about any problem, and its replies are no model's."""
+"""What the stand-ins say and remember. They know nothing about any problem, and their replies are no model's."""
 
 import random
+from collections import Counter
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
+
+from repro.core.records import Journal
 
 type Ending = Literal["stop", "length", "refusal", "filtered"]
 type JobEnding = Literal["done", "expired", "cancelled", "failed", "queue_full"]
@@ -23,7 +26,7 @@ class Call:
 
 
 @dataclass(frozen=True)
-class Play:
+class ScriptedReply:
     text: str = ""
     """For a rating, the bare label."""
     thinking_tokens: int = 0
@@ -37,12 +40,12 @@ class Play:
 
 
 FAULTS = (
-    Play(status=429),
-    Play(status=500),
-    Play(),
-    Play(SOLUTION[:16], answer_tokens=4, ending="length"),
-    Play("A stand-in declines.", answer_tokens=4, ending="refusal"),
-    Play(ending="filtered"),
+    ScriptedReply(status=429),
+    ScriptedReply(status=500),
+    ScriptedReply(),
+    ScriptedReply(SOLUTION[:16], answer_tokens=4, ending="length"),
+    ScriptedReply("A stand-in declines.", answer_tokens=4, ending="refusal"),
+    ScriptedReply(ending="filtered"),
 )
 
 
@@ -55,7 +58,7 @@ class Script:
         self._random = random.Random(0)
         self._calls = 0
 
-    def play(self, call: Call) -> Play:
+    def play(self, call: Call) -> ScriptedReply:
         self._calls += 1
         turn, place = divmod(self._calls, self.fault_every)
         if not place:
@@ -65,10 +68,30 @@ class Script:
         if call.labels:
             usual = random.Random(call.prompt).choice(call.labels)
             text = usual if self._random.random() < 0.75 else self._random.choice(call.labels)
-        return Play(text, thinking, len(text) // 4 + 1, len(call.prompt) // 4)
+        return ScriptedReply(text, thinking, len(text) // 4 + 1, len(call.prompt) // 4)
 
     def job_ending(self, number: int, requests: int) -> JobEnding:
         return "done" if number else "expired"
 
     def job_ended(self, reads: int) -> bool:
         return reads > 1
+
+
+class StandInState:
+    """What the stand-ins share: their script, and batch jobs that outlast the process, as real ones do."""
+
+    def __init__(self, script: Script, journal: Journal, name: str) -> None:
+        self.script = script
+        self._journal, self._topic = journal, f"stand-in {name}"
+        self.jobs: dict[str, dict[str, Any]] = journal.items(self._topic)
+        self._reads: Counter[str] = Counter()
+
+    def add_job(self, job: dict[str, Any]) -> str:
+        job_id = f"job{len(self.jobs)}"
+        self._journal.put(self._topic, job_id, job)
+        self.jobs[job_id] = job
+        return job_id
+
+    def has_ended(self, job_id: str) -> bool:
+        self._reads[job_id] += 1
+        return self.script.job_ended(self._reads[job_id])

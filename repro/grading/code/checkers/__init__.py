@@ -6,6 +6,7 @@ It raises `Rejected` for a wrong output. It trusts the stored answer only for wh
 
 from collections.abc import Callable
 
+from repro.core.datasets import DATASETS
 from repro.grading.code.checkers import (
     cf31e,
     cf60c,
@@ -37,4 +38,4 @@ CHECKERS: dict[str, Checker] = {
 
 
 def checker_for(dataset: str, problem_id: str) -> Checker | None:
-    return CHECKERS.get(problem_id) if dataset == "e2h-codeforces" else None
+    return CHECKERS.get(problem_id) if dataset in DATASETS and DATASETS[dataset].checkers else None

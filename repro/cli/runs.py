@@ -1,0 +1,185 @@
+"""The commands that work on a stored run, with no model."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+app = typer.Typer()
+
+SHOWN = [
+    "model",
+    "effort",
+    "stored",
+    "missing",
+    "ungraded",
+    "truncated",
+    "cut",
+    "thinking_tokens",
+    "answer_tokens",
+]
+
+EXIT_CODES = {"reproduced": 0, "mismatch": 1, "undecided": 3}
+
+Run = Annotated[Path, typer.Argument(metavar="DIR", help="The run's folder.", show_default=False)]
+Targets = Annotated[
+    list[str] | None,
+    typer.Argument(
+        metavar="[TARGET]...",
+        help="Such as table1, or `all`. By default, those that the run was made for.",
+        show_default=False,
+    ),
+]
+
+FORMATS = ".csv, .tsv or .jsonl, any of them with .gz, or .parquet"
+
+MOST_LISTED = 20
+
+
+@app.command()
+def status(
+    run: Annotated[Path, typer.Argument(metavar="DIR", help="The run's folder.")],
+    as_json: Annotated[bool, typer.Option("--json", help="One object for each model and effort.")] = False,
+) -> None:
+    """Show what a run holds and what it lacks. Works while the run goes on."""
+    from repro.engines.api.spending import spent
+    from repro.store.database import read_run
+    from repro.store.provenance import Setup, read_setup
+    from repro.store.status import failure_reasons, run_status
+
+    with read_run(run) as store:
+        setup, table = read_setup(store) or Setup(profile="none"), run_status(store)
+        failures, dollars = failure_reasons(store), spent(store)
+    if as_json:
+        print(table.to_json(orient="records"))
+        return
+    print(f"Profile: {setup.profile}" + (f". Targets: {', '.join(setup.targets)}" if setup.targets else ""))
+    if len(table):
+        print(table[SHOWN].to_string(index=False, formatters=dict.fromkeys(SHOWN[2:], "{:,}".format)))
+    print(f"{table['stored'].sum():,} samples stored, {table['missing'].sum():,} missing.")
+    for reason, count in failures.items():
+        print(f"{count:,} failed: {reason}")
+    if dollars:
+        print(f"Spent: ${dollars:,.2f}")
+
+
+@app.command()
+def report(folder: Run, targets: Targets = None) -> None:
+    """Write a run's page, tables and figures into DIR/report, and print the results."""
+    from repro.protocol.targets import find_targets
+    from repro.report.build import build_report
+    from repro.report.terminal import print_report
+
+    print_report(build_report(folder, find_targets(targets or [])))
+
+
+@app.command()
+def check(folder: Run, targets: Targets = None) -> None:
+    """Exit 0 if a run reproduces the paper, 1 on a mismatch, 3 if undecided. Writes nothing."""
+    from repro.protocol.targets import find_targets
+    from repro.report.record import judge_run
+    from repro.report.terminal import print_outcome
+
+    judged = judge_run(folder, find_targets(targets or []))
+    print_outcome(judged)
+    raise typer.Exit(EXIT_CODES[judged.outcome])
+
+
+@app.command()
+def regrade(
+    run: Annotated[Path, typer.Argument(metavar="DIR", help="The run's folder.")],
+    data: Annotated[
+        str | None, typer.Option(metavar="DIR", help="The data sets, for an imported table.")
+    ] = None,
+    problems: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Your own problems, likewise.")
+    ] = None,
+    grading: Annotated[Literal["default", "authors"] | None, typer.Option(help="[default: both]")] = None,
+    missing: Annotated[bool, typer.Option("--missing", help="Only solutions without a grade.")] = False,
+    sandbox: Annotated[Literal["docker", "local"] | None, typer.Option(help="Where programs run.")] = None,
+    jobs: Annotated[int | None, typer.Option(min=1, metavar="N", help="Programs judged at once.")] = None,
+) -> None:
+    """Grade a stored run's solutions again. Needs no model."""
+    from repro.grading.grade import GRADINGS
+    from repro.grading.grader import Grader
+    from repro.problems.load import load_problems
+    from repro.run.grading import regrade_run
+
+    datasets = load_problems(data, problems)
+    with Grader(sandbox, jobs) as grader:
+        regrade_run(run, datasets, [grading] if grading else GRADINGS, grader, again=not missing)
+
+
+@app.command("import")
+def import_(
+    file: Annotated[Path, typer.Argument(metavar="FILE", help=f"A sample table: {FORMATS}.")],
+    run: Annotated[Path, typer.Option(metavar="DIR", help="A new folder, or a run that was imported.")],
+) -> None:
+    """Read a sample table into a run: all of its rows, or none."""
+    import shlex
+
+    from repro.core.console import say
+    from repro.store.importing import count_ungraded, import_table
+
+    say(f"Imported {import_table(file, run):,} samples into {run}.")
+    folder = shlex.quote(str(run))
+    if count := count_ungraded(run):
+        say(
+            f"{count:,} solutions have no grade. Grade them with: repro regrade {folder} --missing --data DIR"
+        )
+    say(f"Write the report with: repro report {folder}")
+
+
+@app.command()
+def export(
+    run: Annotated[Path, typer.Argument(metavar="DIR", help="The run's folder.")],
+    file: Annotated[Path, typer.Argument(metavar="FILE", help=f"The table to write: {FORMATS}.")],
+) -> None:
+    """Write a run's samples as a sample table."""
+    from repro.core.console import say
+    from repro.store.exporting import export_table
+
+    say(f"Exported {export_table(run, file):,} samples to {file}.")
+
+
+@app.command()
+def bundle(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="The run's folder.", show_default=False)],
+    archive: Annotated[
+        Path | None, typer.Argument(metavar="[FILE]", help="By default DIR.zip.", show_default=False)
+    ] = None,
+) -> None:
+    """Pack a run and its values into one checksummed archive, and print its SHA-256."""
+    from repro.core.console import say
+    from repro.report.sharing import make_bundle
+
+    archive = archive or Path(f"{folder.resolve()}.zip")
+    digest = make_bundle(folder, archive)
+    print(f"{digest}  {archive}")
+    say(
+        f"It holds the run's problems and transcripts. To open it:\nrepro unbundle FILE --run DIR --sha256 {digest}"
+    )
+
+
+@app.command()
+def unbundle(
+    archive: Annotated[Path, typer.Argument(metavar="FILE", help="A bundle.", show_default=False)],
+    run: Annotated[Path, typer.Option(metavar="DIR", help="A new folder for the run.", show_default=False)],
+    sha256: Annotated[
+        str | None, typer.Option(metavar="HEX", help="The checksum that its sender gave.")
+    ] = None,
+) -> None:
+    """Verify and open a bundle, and compute its values again. Exit 1 if any is not the sender's."""
+    from repro.report.sharing import open_bundle
+    from repro.report.terminal import print_report
+    from repro.report.text_tables import one_line
+
+    checked = open_bundle(archive, run, sha256)
+    print_report(checked.report)
+    if not checked.differing:
+        print(f"\nAll {checked.compared:,} values and claims are identical to the sender's.")
+        return
+    print(f"\n{len(checked.differing):,} of {checked.compared:,} values and claims differ from the sender's:")
+    for line in (*checked.differing[:MOST_LISTED], *checked.versions):
+        print(f"- {one_line(line)}")
+    raise typer.Exit(1)

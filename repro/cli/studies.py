@@ -1,0 +1,184 @@
+"""The commands that take a study, `reproduce` and `plan`, and the options that they share."""
+
+import functools
+import inspect
+import json
+import sys
+from annotationlib import Format
+from collections.abc import Callable
+from contextlib import nullcontext
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+import typer
+
+from repro.core.errors import ReproError
+
+if TYPE_CHECKING:
+    from repro.protocol.profile import Profile
+
+app = typer.Typer()
+
+
+def _option(name: str, metavar: str, text: str) -> Any:
+    return typer.Option(name, metavar=metavar, help=text, show_default=False)
+
+
+def chosen_profile(
+    profile: Annotated[
+        str | None,
+        _option("--profile", "P", "smoke (default), reviewer, open, paper, own, rehearsal, or a TOML file."),
+    ] = None,
+    data: Annotated[
+        str | None, _option("--data", "DIR", "Folder of the data sets, `mini` or `upstream`.")
+    ] = None,
+    model: Annotated[
+        list[str] | None,
+        _option(
+            "--model", "M", "A model key, Hugging Face name, folder, openai:NAME or gemini:NAME. Repeats."
+        ),
+    ] = None,
+    problems: Annotated[
+        Path | None, _option("--problems", "FILE", "Your own problems, JSONL or CSV.")
+    ] = None,
+    per_dataset: Annotated[int | None, _option("--per-dataset", "N", "Most problems a data set.")] = None,
+    budgets: Annotated[str | None, _option("--budgets", "N,N", "Thinking budgets; 0 is no thinking.")] = None,
+    max_tokens: Annotated[int | None, _option("--max-tokens", "N", "Cap on thinking and answer.")] = None,
+    cues: Annotated[Path | None, _option("--cues", "FILE", "Five cues, one a line, easiest first.")] = None,
+    seed: Annotated[int | None, _option("--seed", "N", "Every sample's seed derives from it.")] = None,
+    engine: Annotated[str | None, _option("--engine", "E", "embedded or vllm, for open weights.")] = None,
+    endpoint: Annotated[
+        list[str] | None, _option("--endpoint", "[MODEL=]URL", "An API's base URL. Repeats.")
+    ] = None,
+    substitute: Annotated[
+        list[str] | None, _option("--substitute", "MODEL=OTHER", "Run OTHER for a retired model. Repeats.")
+    ] = None,
+) -> Profile:
+    from repro.protocol.profile import load_profile
+
+    only_model = model[0] if model and len(model) == 1 else None
+    return load_profile(
+        profile,
+        data=data,
+        models=model or None,
+        problems=problems,
+        per_dataset=per_dataset,
+        budgets=budgets and budgets.replace(",", " ").split(),
+        max_tokens=max_tokens,
+        cues=cues and _lines(cues),
+        seed=seed,
+        engine=engine,
+        endpoints=_pairs("--endpoint", endpoint, only_model),
+        substitutes=_pairs("--substitute", substitute, only_model),
+    )
+
+
+def with_profile(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command the options of `chosen_profile`, in place of its parameter `profile`."""
+    own = [p for name, p in inspect.signature(command).parameters.items() if name != "profile"]
+    shared = inspect.signature(chosen_profile, annotation_format=Format.FORWARDREF).parameters
+
+    @functools.wraps(command)
+    def run(**given: Any) -> None:
+        profile = chosen_profile(**{name: given.pop(name) for name in shared})
+        command(profile=profile, **given)
+
+    parameters = [own[0], *shared.values(), *own[1:]]
+    run.__signature__ = inspect.Signature(  # type: ignore[attr-defined]
+        [parameter.replace(kind=inspect.Parameter.KEYWORD_ONLY) for parameter in parameters]
+    )
+    run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return run
+
+
+def _lines(path: Path) -> list[str]:
+    try:
+        return [line.strip() for line in path.read_text(encoding="utf-8-sig").splitlines() if line.strip()]
+    except (OSError, UnicodeDecodeError) as error:
+        raise ReproError(f"{path} can't be read as UTF-8 text: {error}") from error
+
+
+def _pairs(option: str, given: list[str] | None, only_model: str | None) -> dict[str, str] | None:
+    pairs = {}
+    for item in given or []:
+        name, equals, value = item.partition("=")
+        if equals and "://" not in name:
+            pairs[name] = value
+        elif only_model:
+            pairs[only_model] = item
+        else:
+            raise ReproError(f"Say which model {option} is for: {option} MODEL=VALUE.")
+    return pairs or None
+
+
+@app.command()
+@with_profile
+def reproduce(
+    targets: Annotated[list[str], typer.Argument(help="table1, table2, figure3, ... or all.")],
+    profile: Any,
+    run: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="The run's folder. [default: runs/PROFILE]")
+    ] = None,
+    server: Annotated[
+        list[str] | None, typer.Option(metavar="URL", help="A vLLM server of yours, or unix:PATH. Repeats.")
+    ] = None,
+    launcher: Annotated[Literal["docker", "local"] | None, typer.Option(help="How to start vLLM.")] = None,
+    ray: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Spread over a Ray cluster.")] = None,
+    concurrency: Annotated[int | None, typer.Option(min=1, metavar="N", help="Samples in flight.")] = None,
+    batch: Annotated[bool | None, typer.Option(help="Use the Batch APIs. [default: for large runs]")] = None,
+    max_dollars: Annotated[
+        float | None, typer.Option(min=0, metavar="D", help="Cap on the run's spending.")
+    ] = None,
+    yes: Annotated[bool, typer.Option("--yes", help="Spend without a cap or a question.")] = False,
+    literal: Annotated[bool, typer.Option("--literal", help="Draw every sample separately.")] = False,
+    until_decided: Annotated[
+        bool, typer.Option("--until-decided", help="Stop once the targets' claims are settled.")
+    ] = False,
+    sandbox: Annotated[Literal["docker", "local"] | None, typer.Option(help="Where programs run.")] = None,
+    jobs: Annotated[int | None, typer.Option(min=1, metavar="N", help="Programs judged at once.")] = None,
+) -> None:
+    """Plan, generate, grade and report. Resumes where it stopped. Exits 1 on a mismatch."""
+    from repro.backends.opening import EngineOptions
+    from repro.report.build import build_report
+    from repro.report.terminal import print_report
+    from repro.run.pipeline import RunOptions, plan_study, run_study
+
+    def confirm(cost: str) -> bool:
+        return yes or (sys.stdin.isatty() and typer.confirm(f"{cost} Go on?", err=True))
+
+    engines = EngineOptions(tuple(server or ()), launcher, ray, batch, max_dollars, concurrency)
+    study, folder = plan_study(targets, profile, engines), run or profile.default_folder
+    run_study(study, folder, RunOptions(engines, literal, until_decided, sandbox, jobs, confirm))
+    report = build_report(folder, study.targets)
+    print_report(report)
+    raise typer.Exit(report.outcome == "mismatch")
+
+
+@app.command()
+@with_profile
+def plan(
+    targets: Annotated[list[str], typer.Argument(help="table1, table2, figure3, ... or all.")],
+    profile: Any,
+    run: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="Leave out what this run holds. [default: runs/PROFILE]"),
+    ] = None,
+    server: Annotated[
+        list[str] | None, typer.Option(metavar="URL", help="Plan for vLLM. Not contacted.")
+    ] = None,
+    batch: Annotated[bool | None, typer.Option(help="Use the Batch APIs. [default: for large runs]")] = None,
+    literal: Annotated[bool, typer.Option("--literal", help="Draw every sample separately.")] = False,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON in place of the table.")] = False,
+) -> None:
+    """Samples, tokens, GPU hours, dollars and disk, before anything is spent or downloaded."""
+    from repro.backends.opening import EngineOptions
+    from repro.cost.plan import make_plan, outline_study, print_plan
+    from repro.store.database import holds_run, read_run
+
+    options, folder = EngineOptions(tuple(server or ())), run or profile.default_folder
+    with read_run(folder) if holds_run(folder) else nullcontext() as store:
+        made = make_plan(outline_study(targets, profile, options, store), store, batch, literal)
+    if as_json:
+        print(json.dumps(made, indent=2))
+    else:
+        print_plan(made)

@@ -1,0 +1,1 @@
+"""What every layer shares: records, errors, the console, settings and table files."""

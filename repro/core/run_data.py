@@ -1,0 +1,43 @@
+"""What the store hands to the analysis."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import pandas as pd
+
+
+@dataclass(frozen=True)
+class RunData:
+    samples: pd.DataFrame
+    """One row a sample, without its text.
+
+    `sample_id` int64; `model`, `effort`, `dataset`, `problem_id`, `probe` and `scale` categorical (`scale` is
+    "" for a solve); `cue` (0 for none) and `trial` small integers; `rating`, `correct`, `correct_authors`,
+    `thinking_tokens` and `answer_tokens` float32, NaN where unknown; `cut` and `truncated` bool.
+    A vote that was decided early has fewer rows than the protocol's eight, and the same winner.
+    """
+    problems: pd.DataFrame
+    """`dataset`, `problem_id` and the benchmark's `rating` (NaN if none), in the order that runs take them."""
+    paper_datasets: frozenset[str]
+    """Data sets that hold the paper's problems, and not the mini set or a user's file."""
+    imported: bool = False
+    paper_protocol: bool = True
+    """False when the trial counts or cue wordings are not the paper's, so no number is comparable."""
+    substitutes: dict[str, str] = field(default_factory=dict)
+    """Model key to the paper's model that it stands in for."""
+    rehearsal: bool = False
+    """Some replies came from a stand-in server, so nothing gets a verdict, claims included."""
+    demonstration: bool = False
+    """The smoke profile: it shows the pipeline, so nothing gets a verdict, claims included."""
+    training: dict[str, Any] = field(default_factory=dict)
+    """What Appendix C's models were trained on, and their losses; empty for an imported table."""
+    texts: Callable[[Sequence[int]], Iterable[tuple[int, str | None, str | None]]] = lambda ids: ()
+    """Streams (`sample_id`, thinking, response) for those of the given samples that have text."""
+
+    @property
+    def no_verdicts(self) -> str:
+        """Why nothing in the run gets a verdict, claims included; empty if it may."""
+        if self.demonstration:
+            return "This run shows the pipeline, not the paper."
+        return "Some replies came from a stand-in server." if self.rehearsal else ""

@@ -1,0 +1,86 @@
+"""The one way in for every table: by blocks of columns where speed matters, else row by row."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+from repro.core.errors import ReproError
+from repro.core.tables.cells import CellError, is_empty
+from repro.core.tables.shape import GIB, Block, Shape, refusal
+from repro.core.tables.text import read_delimited, read_jsonl
+
+type Format = Literal["csv", "jsonl", "parquet"]
+
+_TEXT_FORMATS: dict[str, Format] = {
+    ".csv": "csv", ".tsv": "csv", ".txt": "csv", ".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "jsonl",
+}  # fmt: skip
+
+
+@dataclass(frozen=True)
+class Row:
+    path: Path
+    number: int
+    cells: dict[str, Any]
+
+    def get[Value](self, column: str, read: Callable[[Any], Value]) -> Value | None:
+        """The cell as `read` understands it, or None where it is empty."""
+        cell = self.cells.get(column)
+        try:
+            return None if is_empty(cell) else read(cell)
+        except CellError as error:
+            raise self.refusal(f"{column} {error}") from error
+
+    def need[Value](self, column: str, read: Callable[[Any], Value]) -> Value:
+        value = self.get(column, read)
+        if value is None:
+            raise self.refusal(f"{column} is missing. Fill it in, or remove the row")
+        return value
+
+    def refusal(self, cause: str) -> ReproError:
+        return refusal(self.path, self.number, cause)
+
+
+def format_of(path: Path) -> Format:
+    name = path.name.lower()
+    if name.endswith(".parquet"):
+        return "parquet"
+    if found := _TEXT_FORMATS.get(Path(name.removesuffix(".gz")).suffix):
+        return found
+    raise ReproError(
+        f"The name {path} doesn't tell its format. Use .csv, .tsv or .jsonl, any of them with .gz, or "
+        ".parquet. Save a spreadsheet as 'CSV UTF-8'."
+    )
+
+
+def read_blocks(path: Path, shape: Shape) -> Iterator[Block]:
+    """Memory stays flat however long the file is. A file without rows is refused."""
+    rows = 0
+    try:
+        if path.stat().st_size > shape.max_bytes:
+            raise shape.too_large(path, f"{shape.max_bytes // GIB} GiB")
+        for block in _reader(path)(path, shape):
+            rows += len(block.numbers)
+            if rows > shape.max_rows:
+                raise shape.too_large(path, f"{shape.max_rows:,} rows")
+            yield block
+    except OSError as error:
+        raise ReproError(f"Can't read {path}: {error.strerror or error}. Name {shape.name}.") from error
+    if not rows:
+        raise ReproError(f"{path} has no rows. Name {shape.name} that has some.")
+
+
+def read_rows(path: Path, shape: Shape) -> Iterator[Row]:
+    for block in read_blocks(path, shape):
+        for at, number in enumerate(block.numbers):
+            yield Row(path, number, {name: cells[at] for name, cells in block.columns.items()})
+
+
+def _reader(path: Path) -> Callable[[Path, Shape], Iterator[Block]]:
+    # A pipe such as /dev/stdin has no suffix to go by.
+    found = format_of(path) if path.suffix else "jsonl"
+    if found == "parquet":
+        from repro.core.tables.parquet import read_parquet  # pyarrow is slow to import
+
+        return read_parquet
+    return read_delimited if found == "csv" else read_jsonl

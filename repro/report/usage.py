@@ -1,0 +1,82 @@
+"""Missing and truncated samples, cost and provenance, as tables for the page."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from repro.engines.api.spending import spent, unconfirmed
+from repro.protocol.models import label
+from repro.report.description import RunDescription
+from repro.report.text_tables import TextTable
+from repro.store.database import Store
+from repro.store.status import failure_reasons, run_status
+
+COUNTS = ("stored", "missing", "ungraded", "truncated", "refused", "cut")
+TOKENS = ("prompt_tokens", "thinking_tokens", "answer_tokens")
+SETTINGS = ("source", "revision", "engine", "budget", "max_tokens", "temperature", "top_p", "top_k")
+
+
+@dataclass(frozen=True)
+class UsageTables:
+    totals: dict[str, int]
+    """Each of `COUNTS`, over the run."""
+    samples: TextTable
+    cost: TextTable
+    models: TextTable
+
+    @property
+    def gaps(self) -> list[str]:
+        """A sentence if any sample is absent or incomplete."""
+        kinds = [f"{self.totals[name]:,} {name}" for name in COUNTS[1:-1] if self.totals[name]]
+        return [f"Samples: {self.totals['stored']:,} stored, {', '.join(kinds)}."] if kinds else []
+
+
+def usage_tables(store: Store, description: RunDescription) -> UsageTables:
+    status = run_status(store)
+    meaning = (
+        "Missing samples were asked for and are not drawn yet. They and the ungraded ones count as neither right "
+        "nor wrong. A truncated reply reached the cap on tokens, and is graded as it stands. A cut one reached its "
+        "thinking budget, as the protocol intends."
+    )
+    if description.setup.imported:
+        meaning += " An imported table may not record these, and then they show as 0."
+    failures = [f"{count:,} failed: {reason}" for reason, count in failure_reasons(store).items()]
+    return UsageTables(
+        totals={name: int(status[name].sum()) for name in COUNTS},
+        samples=_totalled("Missing and truncated samples", status, COUNTS, [meaning, *failures]),
+        cost=_totalled("Cost", status, (*TOKENS, "dollars"), _money(store, description)),
+        models=_models(status, description),
+    )
+
+
+def _totalled(title: str, status: pd.DataFrame, columns: tuple[str, ...], notes: list[str]) -> TextTable:
+    def cells(row: Any) -> list[str]:
+        return [f"{row[name]:,.2f}" if name == "dollars" else f"{row[name]:,.0f}" for name in columns]
+
+    rows = [[label(row["model"]), row["effort"], *cells(row)] for _, row in status.iterrows()]
+    header = [name.replace("_", " ").capitalize() for name in ("model", "effort", *columns)]
+    return TextTable(title, header, [*rows, ["Total", "", *cells(status[list(columns)].sum())]], 2, notes)
+
+
+def _money(store: Store, description: RunDescription) -> list[str]:
+    paid, open_ = spent(store), unconfirmed(store)
+    notes = [
+        "Tokens are those in the stored samples. Efforts can share their thinking, so fewer may have been generated.",
+        f"Spent on APIs in all, retries and replaced samples included: ${paid:,.2f}, priced from reported usage.",
+    ]
+    if open_:
+        notes.append(f"Requests in flight, or whose replies were lost, can add up to ${open_:,.2f}.")
+    if description.rehearsal:
+        notes.append("In a rehearsal these dollars are pretended.")
+    return notes
+
+
+def _models(status: pd.DataFrame, description: RunDescription) -> TextTable:
+    rows = []
+    for model, effort, served in zip(status["model"], status["effort"], status["served_by"], strict=True):
+        fields = description.settings.get((model, effort), {"source": "imported"})
+        settings = ("" if fields.get(name) is None else str(fields[name]) for name in SETTINGS)
+        rows.append([label(model), effort, *settings, served])
+    header = [name.replace("_", " ").capitalize() for name in ("model", "effort", *SETTINGS, "served_by")]
+    return TextTable("Models and settings", header, rows, len(header))

@@ -1,0 +1,1 @@
+"""The run folder: its schema, samples, provenance, import, export and bundles."""

@@ -1,0 +1,99 @@
+"""Writes finished samples from a thread of its own, so that no engine waits for the disk."""
+
+import sqlite3
+import threading
+from queue import SimpleQueue
+from typing import NamedTuple, Self
+
+from repro.core.records import Reply
+from repro.store.database import Store
+
+
+class Place(NamedTuple):
+    variant: int
+    prompt: int
+    trial: int
+
+
+class Sample(NamedTuple):
+    place: Place
+    seed: int
+    rating: int | None
+    reply: Reply
+
+
+class Failure(NamedTuple):
+    place: Place
+    reason: str
+
+
+class Recorder:
+    """Whatever has arrived while one transaction was being committed goes into the next."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._queue: SimpleQueue[Sample | Failure | threading.Event | None] = SimpleQueue()
+        self._thread = threading.Thread(target=self._write_all, name="recorder", daemon=True)
+        self._error: Exception | None = None
+
+    def __enter__(self) -> Self:
+        self._thread.start()
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self._queue.put(None)
+        self._thread.join()
+        self.check()
+
+    def add(self, record: Sample | Failure) -> None:
+        self.check()
+        self._queue.put(record)
+
+    def flush(self) -> None:
+        """Wait until everything added so far is on disk."""
+        written = threading.Event()
+        self._queue.put(written)
+        written.wait()
+        self.check()
+
+    def check(self) -> None:
+        """Raise if a write has failed, as on a full disk."""
+        if self._error:
+            raise self._error
+
+    def _write_all(self) -> None:
+        while True:
+            batch = [self._queue.get(), *(self._queue.get() for _ in range(self._queue.qsize()))]
+            try:
+                with self._store.transaction() as db:
+                    for record in batch:
+                        if isinstance(record, Sample):
+                            _insert(db, record)
+                        elif isinstance(record, Failure):
+                            values = (*record.place, _storable(record.reason))
+                            db.execute("INSERT OR REPLACE INTO failures VALUES (?, ?, ?, ?)", values)
+            except Exception as error:  # `check` hands it to the thread that can stop the run
+                self._error = error
+            for record in batch:
+                if isinstance(record, threading.Event):
+                    record.set()
+            if None in batch:
+                return
+
+
+def _insert(db: sqlite3.Connection, sample: Sample) -> None:
+    reply = sample.reply
+    counts = (reply.thinking_tokens, reply.answer_tokens, reply.prompt_tokens, reply.cached_tokens)
+    facts = (reply.cut, reply.finish, reply.served_model, reply.dollars)
+    row = db.execute(
+        "INSERT INTO samples VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        (*sample.place, sample.seed, sample.rating, *counts, *facts),
+    )
+    texts = (row.lastrowid, reply.thinking and _storable(reply.thinking), _storable(reply.response))
+    db.execute("INSERT INTO texts VALUES (?, ?, ?)", texts)
+    db.execute("DELETE FROM failures WHERE variant = ? AND prompt = ? AND trial = ?", sample.place)
+
+
+def _storable(text: str) -> str:
+    """JSON can carry half of a surrogate pair, which SQLite refuses."""
+    return text.encode(errors="replace").decode()
