@@ -38,7 +38,7 @@ class CostEstimate:
     models: list[ModelCost]
     finetuning: list[ModelCost]
     """Appendix C: each base model's training and ratings, and the model that writes the explanations."""
-    rehearsal: bool
+    billed: bool
 
     @property
     def lines(self) -> list[ModelCost]:
@@ -47,11 +47,11 @@ class CostEstimate:
     @property
     def dollars(self) -> float:
         """Real money, for the models whose price is known."""
-        return 0.0 if self.rehearsal else sum(line.dollars or 0.0 for line in self.lines)
+        return sum(line.dollars or 0.0 for line in self.lines) if self.billed else 0.0
 
     @property
     def unpriced(self) -> list[str]:
-        return [line.model for line in self.lines if line.dollars is None and not self.rehearsal]
+        return [line.model for line in self.lines if line.dollars is None and self.billed]
 
     @property
     def paid(self) -> bool:
@@ -83,7 +83,7 @@ def estimate(
 
     tuned = any(target.finetuned for target in study.targets)
     return CostEstimate(
-        lines(study, str), _finetuning(study, store, lines) if tuned else [], study.profile.rehearsal
+        lines(study, str), _finetuning(study, store, lines) if tuned else [], study.profile.billed
     )
 
 

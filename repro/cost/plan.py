@@ -96,7 +96,7 @@ def _costs(expected: CostEstimate) -> dict[str, Any]:
 
 
 def _entry(line: ModelCost) -> dict[str, Any]:
-    figures = _figures([line]) | _costs(CostEstimate([line], [], rehearsal=False))
+    figures = _figures([line]) | _costs(CostEstimate([line], [], billed=True))
     unknown = {"dollars": None} if line.dollars is None else {}
     return asdict(line) | figures | unknown | {"store_bytes": round(line.store_bytes)}
 
@@ -210,7 +210,7 @@ def _money(expected: CostEstimate) -> list[str]:
         batched = ", ".join(line.model for line in lines if line.batch)
         discount = f" Batch prices apply to {batched}." if batched else ""
         notes.append(f"Dollars are list prices, with no discount for cached prompts.{discount}")
-    if expected.rehearsal:
+    if not expected.billed:
         notes.append("A rehearsal spends nothing. Its lines show what the real models would cost.")
     if expected.unpriced:
         notes.append(f"The total leaves out {', '.join(expected.unpriced)}, whose price is not known.")

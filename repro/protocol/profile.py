@@ -73,6 +73,11 @@ class Profile(BaseModel):
         return Path("runs") / self.name
 
     @property
+    def billed(self) -> bool:
+        """Whether its API models cost real money."""
+        return not self.rehearsal
+
+    @property
     def paper_protocol(self) -> bool:
         return (self.trials, self.ratings, self.cues) == (PAPER_TRIALS, PAPER_RATINGS, None)
 

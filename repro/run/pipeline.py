@@ -167,7 +167,7 @@ def _summarise(drawing: RunProgress | None, grading: GradingQueue, *, empty: boo
 def _require_consent(study: Study, store: Store, options: RunOptions, owing: Sequence[Variant]) -> None:
     """No money is spent without a cap or a yes."""
     may_cost = any(not v.open_weights for v in owing) or any(t.finetuned for t in study.targets)
-    if not may_cost or study.profile.rehearsal or options.engines.max_dollars is not None:
+    if not (may_cost and study.profile.billed) or options.engines.max_dollars is not None:
         return
     from repro.cost.estimate import estimate
 

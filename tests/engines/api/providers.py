@@ -6,9 +6,9 @@ from contextlib import AsyncExitStack, contextmanager
 
 from aiohttp import web
 
-from repro.engines.api.access import HOMES
 from repro.engines.api.rehearsal.script import Script, ScriptedReply, StandInState
 from repro.engines.api.rehearsal.server import serve
+from repro.protocol.providers import PROVIDERS
 
 KEYS = {"openai": "sk-test-0123456789abcdefghij", "gemini": "AIza-test-0123456789abcdefghij"}
 
@@ -43,7 +43,7 @@ class Provider(Script):
 
     @property
     def environment(self):
-        home = HOMES[self.engine]
+        home = PROVIDERS[self.engine]
         return {home.url_variable: self.url, **dict.fromkeys(home.key_variables, KEYS[self.engine])}
 
     def usual(self, call):
