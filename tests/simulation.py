@@ -2,6 +2,7 @@
 
 Each problem has a true hardness and a look, which is partly that hardness. Models rate the look, each in its
 own way, and solve according to the hardness. `World` was fitted by least squares to the paper's numbers.
+Token counts are recorded ones, scaled by the perceived level and the cue.
 """
 
 import zlib
@@ -16,6 +17,7 @@ from repro.core.run_data import RunData
 from repro.protocol.models import PAPER_MODELS
 from repro.protocol.targets import NEEDS, Ask, find_targets
 from repro.protocol.variant import EFFORTS
+from tests.recorded_tokens import BUDGETS, resampled
 
 ALL_ASKS = sorted({ask for asks in NEEDS.values() for ask in asks})
 ABILITY = dict(zip(PAPER_MODELS, (-0.3, -1.8, 0.3, 0.5, 1.6, 1.0), strict=True))
@@ -49,12 +51,12 @@ class World:
     ease: tuple = (-0.1, 0.26, 3.5, 1.85)
     insight: tuple = (0.85, 0.86, 0.68)
     """How much of the shared look enters a model's rating."""
-    numeric_insight: tuple = (0.62, 0.84, 0.96)
+    numeric_insight: tuple = (0.74, 0.88, 0.96)
     slope: float = 2.71
     """How fast accuracy falls with hardness, in logits. At 0 no rating tells anything within a data set."""
     confidence: tuple = (0.22, 0.21, 0.61)
     """How much of the perceived difficulty enters confidence."""
-    numeric_confidence: tuple = (0.53, 0.26, 0.44)
+    numeric_confidence: tuple = (0.48, 0.25, 0.45)
     confidence_noise: float = 0.36
     bias: float = 0.1
     """How far models differ in the labels they favour."""
@@ -74,6 +76,10 @@ class World:
     """Added to pass@1 under every cue."""
     cue_tokens: float = 1.0
     """Multiplies the effect of cues on tokens."""
+    level_tokens: float = 0.35
+    """The change in log tokens for each level of perceived difficulty."""
+    tokens_of: str = ""
+    """A recorded model whose token counts all models borrow, in place of their own."""
 
 
 PAPER = World()
@@ -173,7 +179,8 @@ def draw(seed, count, models, efforts, world, traits, asks):
         return np.array([[table.get((model, s), usual) for s in step] for model in models])[:, :, None]
 
     perceived = np.rint(latent["difficulty", "word"]).clip(1, 5)
-    length = np.log(by_effort((700, 1500, 4000))) + 0.35 * (perceived - 3) + 0.4 * personal()
+    thought, spent = resampled(rng, [world.tokens_of or model for model in models], step, count)
+    budget = by_effort(BUDGETS)[..., None]
     points, growth = by_variant(CUE_POINTS, (0.0, 0.0)), by_variant(CUE_TOKENS, 0.054) * world.cue_tokens
     give = 100 * (expit(logit) * expit(-logit)).mean(axis=2, keepdims=True)
     drawn = {}
@@ -193,14 +200,16 @@ def draw(seed, count, models, efforts, world, traits, asks):
         gap = (ask.cue - perceived) * (ask.cue > 0)
         shift = (points[..., 0] + points[..., 1] * gap + world.cue_points) * (ask.cue > 0) / give
         correct = own.random((*shape, 4)) < expit(logit + shift)[..., None]
-        tokens = np.rint(np.exp((length + growth * gap)[..., None] + 0.35 * own.normal(size=(*shape, 4))))
-        thinking = np.rint(tokens * by_effort((0.0, 0.6, 0.8))[..., None])
+        scaled = np.exp(world.level_tokens * (perceived - 3) + growth * gap)[..., None]
+        tokens = np.ceil(scaled * spent[..., ask.cue, :])
+        thinking = np.minimum(np.rint(scaled * thought[..., ask.cue, :]), np.minimum(budget, tokens - 1))
         strict = (by_dataset(list(DATASETS)) == "e2h-codeforces") & (np.arange(count) % 5 == 0)
         drawn[ask] = {
             "correct": correct,
             "correct_authors": correct & ~strict[:, None],
             "thinking_tokens": thinking,
             "answer_tokens": tokens - thinking,
+            "cut": (thinking >= budget - 1) & (budget > 0),  # one model counts its cut a token early
         }
     listed = {
         "dataset": by_dataset(list(DATASETS)),
@@ -245,7 +254,7 @@ def _table(listed, drawn: dict[Ask, dict], models, efforts):
         "cue": np.array([a.cue for a in drawn], "i1")[ask],
         "trial": trial.copy(),
         **{name: numbers(name) for name in measures},
-        "cut": np.zeros(len(ask), bool),
+        "cut": numbers("cut") == 1,
         "truncated": np.zeros(len(ask), bool),
     }
     return pd.DataFrame(columns, copy=False)
