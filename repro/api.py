@@ -36,6 +36,8 @@ class Result:
     """The rows of `report/claims.csv`."""
     generated: int
     """How many samples this call drew."""
+    differing: tuple[str, ...] = ()
+    """For a recorded profile, a line for each sample that contradicts the table that the kit ships."""
 
 
 def reproduce(
@@ -59,18 +61,18 @@ def reproduce(
     from repro.protocol.profile import load_profile
     from repro.report.build import build_report
     from repro.report.exports import result_files
-    from repro.run.pipeline import RunOptions, plan_study, run_study
+    from repro.run.pipeline import RunOptions, run_profile
 
     chosen = load_profile(str(profile) if profile else None, **settings)
     engines = EngineOptions(servers=tuple(servers), max_dollars=max_dollars)
     folder = Path(run) if run else chosen.default_folder
     with _outside_any_event_loop():
-        study = plan_study([targets] if isinstance(targets, str) else list(targets), chosen, engines)
-        generated = run_study(study, folder, RunOptions(engines, literal, until_decided))
-    report = build_report(folder, study.targets)
+        names = [targets] if isinstance(targets, str) else list(targets)
+        wanted, generated = run_profile(names, chosen, folder, RunOptions(engines, literal, until_decided))
+    report = build_report(folder, wanted)
     files = result_files(report)
     values, claims = (pd.read_csv(StringIO(files[name])) for name in ("values.csv", "claims.csv"))
-    return Result(folder, report.outcome, values, claims, generated)
+    return Result(folder, report.outcome, values, claims, generated, report.description.differing)
 
 
 def load_run(run: Folder, *, text: bool = False) -> "pd.DataFrame":

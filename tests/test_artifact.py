@@ -40,7 +40,11 @@ def test_an_installed_kit_reproduces_table1_outside_the_checkout(way, tmp_path, 
         assert ended.returncode == 0, ended.stderr
         return ended.stdout
 
-    assert run(sys.executable, "-c", "import repro.resources as r; print(r.ROOT)").startswith(str(tmp_path))
+    assert run(sys.executable, "-c", "import repro.core.resources as r; print(r.ROOT)").startswith(
+        str(tmp_path)
+    )
+    recorded = run(tmp_path / "site/bin/repro", "reproduce", "cap_and_grading", "--profile", "authors")
+    assert "Solutions at the thinking cap" in recorded
     with instant_server(tmp_path / "model") as server:
         options = [
             "--profile",

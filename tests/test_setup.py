@@ -126,3 +126,12 @@ def test_only_a_machine_without_a_gpu_asks_for_the_small_torch(checkout, tmp_pat
     assert make(checkout, "PROFILE=smoke", PATH=str(tmp_path / "bin")).returncode == 0
     asked = (checkout / "asked").read_text()
     assert ("--torch-backend cpu torch" in asked, ".[local]" in asked) == (not gpu, True)
+
+
+@pytest.mark.parametrize(
+    ("goal", "profile", "extras"),
+    [("takeaway3", "authors", "base"), ("all", "authors", "base"), ("all", "smoke", "finetune")],
+)
+def test_a_recorded_profile_installs_no_torch(goal, profile, extras):
+    ended = make(ROOT, "--dry-run", f"reproduce-{goal}", f"PROFILE={profile}")
+    assert [line.split()[1] for line in ended.stdout.splitlines() if "scripts/install" in line][-1] == extras

@@ -82,7 +82,7 @@ def check(folder: Run, targets: Targets = None) -> None:
 
     judged = judge_run(folder, find_targets(targets or []))
     print_outcome(judged)
-    raise typer.Exit(EXIT_CODES[judged.outcome])
+    raise typer.Exit(EXIT_CODES["mismatch" if judged.description.differing else judged.outcome])
 
 
 @app.command()

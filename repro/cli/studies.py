@@ -27,10 +27,15 @@ def _option(name: str, metavar: str, text: str) -> Any:
 def chosen_profile(
     profile: Annotated[
         str | None,
-        _option("--profile", "P", "smoke (default), reviewer, open, paper, own, rehearsal, or a TOML file."),
+        _option(
+            "--profile",
+            "P",
+            "smoke (default), authors, reviewer, open, paper, own, rehearsal, or a TOML file.",
+        ),
     ] = None,
     data: Annotated[
-        str | None, _option("--data", "DIR", "Folder of the data sets, `mini` or `upstream`.")
+        str | None,
+        _option("--data", "DIR", "Folder of the data sets, `mini` or `upstream`. For `authors`, a clone."),
     ] = None,
     model: Annotated[
         list[str] | None,
@@ -141,17 +146,18 @@ def reproduce(
     from repro.backends.opening import EngineOptions
     from repro.report.build import build_report
     from repro.report.terminal import print_report
-    from repro.run.pipeline import RunOptions, plan_study, run_study
+    from repro.run.pipeline import RunOptions, run_profile
 
     def confirm(cost: str) -> bool:
         return yes or (sys.stdin.isatty() and typer.confirm(f"{cost} Go on?", err=True))
 
     engines = EngineOptions(tuple(server or ()), launcher, ray, batch, max_dollars, concurrency)
-    study, folder = plan_study(targets, profile, engines), run or profile.default_folder
-    run_study(study, folder, RunOptions(engines, literal, until_decided, sandbox, jobs, confirm))
-    report = build_report(folder, study.targets)
+    options = RunOptions(engines, literal, until_decided, sandbox, jobs, confirm)
+    folder = run or profile.default_folder
+    wanted, _ = run_profile(targets, profile, folder, options)
+    report = build_report(folder, wanted)
     print_report(report)
-    raise typer.Exit(report.outcome == "mismatch")
+    raise typer.Exit(report.outcome == "mismatch" or bool(report.description.differing))
 
 
 @app.command()
@@ -172,12 +178,16 @@ def plan(
 ) -> None:
     """Samples, tokens, GPU hours, dollars and disk, before anything is spent or downloaded."""
     from repro.backends.opening import EngineOptions
-    from repro.cost.plan import make_plan, outline_study, print_plan
+    from repro.cost.plan import make_plan, outline_study, print_plan, recorded_plan
+    from repro.protocol.recordings import all_recordings
     from repro.store.database import holds_run, read_run
 
     options, folder = EngineOptions(tuple(server or ())), run or profile.default_folder
     with read_run(folder) if holds_run(folder) else nullcontext() as store:
-        made = make_plan(outline_study(targets, profile, options, store), store, batch, literal)
+        if profile.recording:
+            made = recorded_plan(targets, profile, all_recordings()[profile.recording])
+        else:
+            made = make_plan(outline_study(targets, profile, options, store), store, batch, literal)
     if as_json:
         print(json.dumps(made, indent=2))
     else:

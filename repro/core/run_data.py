@@ -15,6 +15,7 @@ class RunData:
     `sample_id` int64; `model`, `effort`, `dataset`, `problem_id`, `probe` and `scale` categorical (`scale` is
     "" for a solve); `cue` (0 for none) and `trial` small integers; `rating`, `correct`, `correct_authors`,
     `thinking_tokens` and `answer_tokens` float32, NaN where unknown; `cut` and `truncated` bool.
+    `correct_published`, like `correct`, is the verdict that the sample's publisher gave; the column may be absent.
     A vote that was decided early has fewer rows than the protocol's eight, and the same winner.
     """
     problems: pd.DataFrame

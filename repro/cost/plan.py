@@ -25,11 +25,13 @@ from repro.engines.api.opening import ApiOptions, check_api
 from repro.engines.api.spending import spent
 from repro.problems.load import load_problems
 from repro.protocol.profile import Profile
+from repro.protocol.recordings import Recording, shipped_measurements
 from repro.protocol.study import Study, design_study
 from repro.protocol.targets import all_targets, find_targets
 from repro.protocol.variant import OPEN_ENGINES
 from repro.store.database import Store
 from repro.store.provenance import read_setup, stored_problems
+from repro.store.recorded_files import RecordedFiles
 
 PAPER = {"gpu_hours": 400, "dollars": 500}
 """All of the paper's experiments, by its Appendix A."""
@@ -76,6 +78,32 @@ def make_plan(study: Study, store: Store | None, batch: bool | None, literal: bo
         "paper": PAPER,
         "assumptions": assumptions(study, expected, literal),
         "obstacle": _obstacle(study, expected),
+    }
+
+
+def recorded_plan(targets: list[str], profile: Profile, recording: Recording) -> dict[str, Any]:
+    """The same fields for a profile that draws nothing. Its disk is not estimated."""
+    clone = profile.data_folder
+    keys = list(RecordedFiles(recording, clone).paths if clone else shipped_measurements(recording))
+    how = (
+        f"They are read from {clone}, and their programs are judged again in the sandbox."
+        if clone
+        else "They come from the table that the kit ships, so no program is run either."
+    )
+    free = _costs(CostEstimate([], [], billed=False))
+    return {
+        "profile": profile.name,
+        "targets": [target.name for target in find_targets(targets)],
+        "problems": len({key.problem_id for key in keys}),
+        **_figures([]) | {"samples": len(keys), "held": len(keys)},
+        **free,
+        "models": [],
+        "finetuning": [],
+        "spent": 0.0,
+        "literal": free,
+        "paper": PAPER,
+        "assumptions": [f"All {len(keys):,} samples are recorded, so this needs no model, GPU or key.", how],
+        "obstacle": None,
     }
 
 
@@ -135,6 +163,9 @@ def print_plan(plan: dict[str, Any]) -> None:
     out = Console(markup=False, highlight=False, emoji=False, width=1000)
     targets = "every target" if len(plan["targets"]) == len(all_targets()) else ", ".join(plan["targets"])
     out.print(f"Profile {plan['profile']}, {plan['problems']:,} problems: {targets}\n")
+    if not plan["models"] and not apart:
+        out.print(*plan["assumptions"], sep="\n")
+        return
     out.print(table)
     if plan["spent"]:
         out.print(f"\nThe run has spent ${plan['spent']:,.2f} so far, which counts toward --max-dollars.")

@@ -3,12 +3,13 @@
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
 
 from repro.core.datasets import DATASETS
 from repro.core.errors import ReproError
 from repro.core.resources import ROOT
 from repro.core.settings import checked, read_settings
+from repro.protocol.recordings import all_recordings
 
 FOLDER = ROOT / "paper_targets" / "profiles"
 PAPER_BUDGETS = (0, 1024, 8192)
@@ -53,6 +54,8 @@ class Profile(BaseModel):
     """The run shows the pipeline, and gets no verdicts."""
     rehearsal: bool = False
     """API models are played by stand-in servers on this machine."""
+    recording: Annotated[str | None, AnyCase] = None
+    """A key in `paper_targets/recordings/`. Nothing is drawn then, and `data` may name a clone of its source."""
     finetune: dict[str, Any] = {}
     """Changes to Appendix C's recipe."""
 
@@ -76,6 +79,27 @@ class Profile(BaseModel):
     def billed(self) -> bool:
         """Whether its API models cost real money."""
         return not self.rehearsal
+
+    @model_validator(mode="after")
+    def _draws_nothing(self) -> Profile:
+        if self.recording is None:
+            return self
+        if self.recording not in all_recordings():
+            raise ValueError(
+                f"there is no recording '{self.recording}'; choose from {', '.join(all_recordings())}"
+            )
+        if changed := self.model_dump(
+            exclude_defaults=True, exclude={"name", "description", "recording", "data"}
+        ):
+            raise ValueError(
+                f"this profile's samples are recorded, so '{min(changed)}' can't be set. Leave it out"
+            )
+        return self
+
+    @property
+    def data_folder(self) -> Path | None:
+        """`data` as a path, unless it was left as it is by default."""
+        return None if self.data == "upstream" else Path(self.data)
 
     @property
     def paper_protocol(self) -> bool:

@@ -33,7 +33,7 @@ def build_report(folder: Path, targets: Sequence[Target] | None = None) -> Repor
         files = {name: text.encode() for name, text in text_files(report)} | figure_files(report)
         files["index.html"] = render_page(report.whole, examples, usage, files).encode()
         publish(report.folder, files)
-    return replace(report, gaps=tuple(usage.gaps))
+    return replace(report, gaps=tuple(usage.gaps), activity=usage.activity)
 
 
 @contextmanager

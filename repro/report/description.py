@@ -13,12 +13,15 @@ from repro.core.datasets import DATASETS, PAPER_SIZES
 from repro.core.run_data import RunData
 from repro.protocol.models import PAPER_MODELS, label
 from repro.protocol.profile import PAPER_BUDGETS, PAPER_MAX_TOKENS, PAPER_RATINGS, PAPER_TRIALS
+from repro.protocol.recordings import Recording, all_recordings
 from repro.protocol.tuning import is_tuned
 from repro.protocol.variant import EFFORTS
 from repro.report.text_tables import counted, listed
 from repro.store.database import Store
 from repro.store.provenance import Setup, read_setup, read_steps
+from repro.store.recorded_samples import TableCheck, check_table
 
+MOST_DIFFERING = 10
 ALWAYS = (
     "The kit is an independent reimplementation. Its grading, and its choices where the paper is silent, "
     "may not be the authors' (docs/compare-with-the-paper.md)."
@@ -40,6 +43,14 @@ class RunDescription:
     samples: int
     steps: dict[str, dict[str, Any]]
     """The commands that made the run, by time."""
+    recording: Recording | None = None
+    table_check: TableCheck | None = None
+    """These two are set for a run of recorded samples."""
+
+    @property
+    def differing(self) -> tuple[str, ...]:
+        """The recorded samples that contradict the shipped table."""
+        return self.table_check.differing if self.table_check else ()
 
     @property
     def absent_models(self) -> list[str]:
@@ -57,8 +68,10 @@ def describe_run(store: Store, run_data: RunData) -> RunDescription:
     for model, effort in _present(run_data, "model", "effort"):
         if not is_tuned(model):
             efforts.setdefault(model, []).append(effort)
+    setup = read_setup(store) or Setup()
+    recording = all_recordings().get(setup.recording or "")
     return RunDescription(
-        setup=read_setup(store) or Setup(),
+        setup=setup,
         settings={(model, effort): json.loads(settings) for model, effort, settings in stored},
         efforts=efforts,
         problems=Counter(dataset for dataset, _ in _present(run_data, "dataset", "problem_id")),
@@ -67,6 +80,8 @@ def describe_run(store: Store, run_data: RunData) -> RunDescription:
         rehearsal=run_data.rehearsal,
         samples=len(run_data.samples),
         steps=read_steps(store),
+        recording=recording,
+        table_check=check_table(store, recording) if recording else None,
     )
 
 
@@ -81,6 +96,8 @@ def marks(description: RunDescription) -> tuple[str, ...]:
     found = {
         "smoke run, not the paper": description.setup.demonstration,
         "rehearsal with stand-in replies": description.rehearsal,
+        **({description.recording.mark: True} if description.recording else {}),
+        "differs from the shipped table": bool(description.differing),
         "imported": description.setup.imported,
         f"{present} of {len(PAPER_MODELS)} models": 0 < present < len(PAPER_MODELS),
         "none of the paper's models": not present,
@@ -104,6 +121,37 @@ def differences(description: RunDescription) -> list[str]:
     ]
 
 
+def table_findings(check: TableCheck) -> list[str]:
+    """What a recorded run has confirmed of the shipped table, and then a line for each difference."""
+    if check.judged_here:
+        lines = [f"This run judged {check.judged_here:,} of the table's {check.shipped:,} outputs again."]
+    else:
+        lines = ["This run judged no program itself. With --data CLONE it does, and shows the transcripts."]
+    if check.differing:
+        lines.append(
+            f"It does NOT confirm the table, from which it differs on {counted(len(check.differing), 'sample')}:"
+        )
+        lines += _some(check.differing)
+    elif check.judged_here:
+        lines.append(
+            f"It confirms their counts and verdicts{', apart from the following' * bool(check.timing)}."
+        )
+    if check.timing:
+        lines.append(
+            f"For {counted(len(check.timing), 'program')}, one side has a pass and the other a time-out. "
+            "Near the limit, the processor's speed decides that:"
+        )
+        lines += _some(check.timing)
+    if check.unjudged:
+        lines.append(f"It has no verdict to compare for {counted(check.unjudged, 'sample')}.")
+    return lines
+
+
+def _some(lines: tuple[str, ...]) -> list[str]:
+    more = [f"and {len(lines) - MOST_DIFFERING:,} more"] * (len(lines) > MOST_DIFFERING)
+    return [f"- {line}" for line in (*lines[:MOST_DIFFERING], *more)]
+
+
 def _paper_problems(description: RunDescription) -> int:
     return sum(
         min(description.problems.get(key, 0), DATASETS[key].size) for key in description.paper_datasets
@@ -117,6 +165,9 @@ def _names(keys: Iterable[str]) -> str:
 def _source(description: RunDescription) -> Iterator[str]:
     if description.rehearsal:
         yield "This is a rehearsal. Its replies came from a stand-in server and from no model."
+    if recording := description.recording:
+        yield f"The kit generated none of its samples. They were published in {recording.credit}."
+        yield from recording.notes
     if description.setup.imported:
         yield (
             "The samples were imported. Their model and data set keys are taken on trust, and the kit can't "

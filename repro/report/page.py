@@ -12,7 +12,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from repro.protocol.models import label
 from repro.protocol.prompts import wording
 from repro.report import text_tables
-from repro.report.description import differences
+from repro.report.description import differences, table_findings
 from repro.report.exports import QUOTES, flush_right, quotes_table
 from repro.report.record import Report
 from repro.report.summary import SECTIONS, absences, explanation, headline, section_of
@@ -41,6 +41,7 @@ def render_page(report: Report, examples: Examples, usage: UsageTables, files: M
         quotes_table,
         explanation,
         absences,
+        table_findings,
         math.isnan,
     )
     environment.globals |= {helper.__name__: helper for helper in helpers}

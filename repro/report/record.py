@@ -9,6 +9,7 @@ from repro.analysis.results import Claim, Outcome, TargetResult, overall_outcome
 from repro.core.run_data import RunData
 from repro.protocol.targets import Target, all_targets
 from repro.report.description import RunDescription, describe_run, marks
+from repro.report.text_tables import TextTable
 from repro.store.database import Store, read_run
 from repro.store.loading import load_run_data
 
@@ -26,6 +27,8 @@ class Report:
     marks: tuple[str, ...]
     gaps: tuple[str, ...] = ()
     """What to say of missing, ungraded and truncated samples, once they have been counted."""
+    activity: TextTable | None = None
+    """For a smoke run, likewise, what did run."""
 
     @property
     def folder(self) -> Path:

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from repro.analysis.results import TargetResult
 from repro.report.record import Report
@@ -32,13 +32,20 @@ def headline(report: Report) -> Headline:
         kind = "rehearsal" if description.rehearsal else "smoke run"
         goal = f"make reproduce-{selected[0].target.name if len(selected) == 1 else 'all'}"
         return Headline(
-            f"This {kind} shows the pipeline, not the paper",
-            "Its numbers are not comparable with the paper's and get no verdict. For a real reproduction, run:",
+            f"This {kind} checks the pipeline, not the paper",
+            "For a verdict on the paper, run one of these:",
             (
+                ("make reproduce-takeaway3 PROFILE=authors", "no GPU: an author's outputs"),
                 (f"{goal} PROFILE=reviewer", "one 24 GB GPU, part of the study"),
                 (f"{goal} PROFILE=open", "the four open models, in full"),
             ),
         )
+    top = _verdict(report)
+    return replace(top, text=f"{top.text} {description.recording.summary}") if description.recording else top
+
+
+def _verdict(report: Report) -> Headline:
+    selected = report.selected
     titles = {key: [r.target.title for r in selected if section_of(r) == key] for key in SECTIONS}
     if report.outcome == "mismatch":
         return Headline(

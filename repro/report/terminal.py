@@ -8,11 +8,11 @@ from rich.console import Console
 from rich.table import Table as Frame
 from rich.text import Text
 
-from repro.report.description import differences
+from repro.report.description import differences, table_findings
 from repro.report.exports import flush_right, mark_line, quotes_table
 from repro.report.record import Report
 from repro.report.summary import SECTIONS, absences, explanation, headline, section_of
-from repro.report.text_tables import TextTable, claims_table, one_line, prominent, text_table
+from repro.report.text_tables import TextTable, claims_table, listed, one_line, prominent, text_table
 
 LOG_WIDTH = 150
 _STYLES = {
@@ -25,6 +25,30 @@ _STYLES = {
 def print_report(report: Report) -> None:
     """The selected targets' tables and claims, how the run differs from the paper, and the outcome."""
     console = _console()
+    if report.activity:
+        _print_activity(console, report, report.activity)
+    else:
+        _print_results(console, report)
+    console.print(f"\nThe full report: {report.folder / 'index.html'}", soft_wrap=True)
+    figures = [report.folder / "figures" / f"{result.target.name}.pdf" for result in report.selected]
+    if drawn := [figure for figure in figures if figure.exists()]:
+        console.print(f"Figures: {drawn[0] if len(drawn) == 1 else drawn[0].parent}", soft_wrap=True)
+
+
+def _print_activity(console: Console, report: Report, activity: TextTable) -> None:
+    """A smoke run's results mean nothing, so they are left to the page."""
+    _print_table(console, activity, [])
+    computed = [result.target.title for result in report.selected if not result.reason]
+    _lines(console, [f"The report has {listed(computed)}."] if computed else [])
+    _lines(
+        console,
+        (f"Not computed: {listed(titles)}. {why}" for why, titles in absences(report.selected).items()),
+    )
+    _lines(console, [""])
+    _print_headline(console, report)
+
+
+def _print_results(console: Console, report: Report) -> None:
     for result in report.selected:
         for layout in filter(
             None, [*map(text_table, filter(prominent, result.tables)), quotes_table(result)]
@@ -36,26 +60,29 @@ def print_report(report: Report) -> None:
     _lines(console, ["", "How this run differs from the paper"], "bold")
     _lines(console, (f"- {sentence}" for sentence in [*report.gaps, *differences(report.description)]))
     print_outcome(report)
-    console.print(f"\nThe full report: {report.folder / 'index.html'}", soft_wrap=True)
-    figures = [report.folder / "figures" / f"{result.target.name}.pdf" for result in report.selected]
-    if drawn := [figure for figure in figures if figure.exists()]:
-        console.print(f"Figures: {drawn[0] if len(drawn) == 1 else drawn[0].parent}", soft_wrap=True)
 
 
 def print_outcome(report: Report) -> None:
     console = _console()
+    if check := report.description.table_check:
+        _lines(console, ["", "Against the table that the kit ships"], "bold")
+        _lines(console, table_findings(check))
     for key, title in SECTIONS.items():
         if results := [result for result in report.selected if section_of(result) == key]:
             _lines(console, ["", title], "bold")
             lines = [f"- {r.target.title}: {explanation(r)}" for r in results if not r.reason]
             lines += [f"- {', '.join(titles)}: {reason}" for reason, titles in absences(results).items()]
             _lines(console, lines)
-    top = headline(report)
     _lines(console, ["", *mark_line(report.marks)])
+    _print_headline(console, report)
+
+
+def _print_headline(console: Console, report: Report) -> None:
+    top = headline(report)
     _lines(console, [f"{top.title}."], "bold" if top.commands else f"bold {_STYLES[report.outcome]}")
     _lines(console, [top.text])
     for command, needs in top.commands:
-        console.print(f"  {command:<42}# {needs}", soft_wrap=True)
+        console.print(f"  {command:<40}  # {needs}", soft_wrap=True)
 
 
 def _console() -> Console:

@@ -95,7 +95,9 @@ def _transcript(store: Store, sample: int, room: int) -> Transcript:
     messages = json.loads(fields.pop("messages") or "[]")
     thinking, response = fields.pop("thinking"), fields.pop("response")
     each = room // (1 + bool(thinking) + bool(messages))
-    grades = "SELECT grading, correct, verdict, reason FROM grades WHERE sample = ? ORDER BY grading DESC"
+    grades = (
+        "SELECT grading, correct, verdict, reason FROM grades WHERE sample = ? ORDER BY grading != 'default'"
+    )
     return Transcript(
         sample=fields,
         prompt=tuple((role, clip(content, each // len(messages))) for role, content in messages),

@@ -1,4 +1,4 @@
-"""Missing and truncated samples, cost and provenance, as tables for the page."""
+"""What a run did: missing and truncated samples, cost and provenance, as tables."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -8,9 +8,9 @@ import pandas as pd
 from repro.engines.api.spending import spent, unconfirmed
 from repro.protocol.models import label
 from repro.report.description import RunDescription
-from repro.report.text_tables import TextTable
+from repro.report.text_tables import TextTable, counted
 from repro.store.database import Store
-from repro.store.status import failure_reasons, run_status
+from repro.store.status import failure_reasons, grading_status, run_status
 
 COUNTS = ("stored", "missing", "ungraded", "truncated", "refused", "cut")
 TOKENS = ("prompt_tokens", "thinking_tokens", "answer_tokens")
@@ -24,6 +24,8 @@ class UsageTables:
     samples: TextTable
     cost: TextTable
     models: TextTable
+    activity: TextTable | None
+    """For a smoke run, which has nothing else to tell."""
 
     @property
     def gaps(self) -> list[str]:
@@ -41,12 +43,43 @@ def usage_tables(store: Store, description: RunDescription) -> UsageTables:
     )
     if description.setup.imported:
         meaning += " An imported table may not record these, and then they show as 0."
+    if description.recording:
+        meaning += " The source records neither, so both are inferred from the token counts."
     failures = [f"{count:,} failed: {reason}" for reason, count in failure_reasons(store).items()]
     return UsageTables(
         totals={name: int(status[name].sum()) for name in COUNTS},
         samples=_totalled("Missing and truncated samples", status, COUNTS, [meaning, *failures]),
         cost=_totalled("Cost", status, (*TOKENS, "dollars"), _money(store, description)),
         models=_models(status, description),
+        activity=_activity(store, status, description, failures) if description.setup.demonstration else None,
+    )
+
+
+def _activity(
+    store: Store, status: pd.DataFrame, description: RunDescription, failures: list[str]
+) -> TextTable:
+    table = status.merge(grading_status(store), on=["model", "effort"])
+    total = table.sum(numeric_only=True)
+
+    def cells(row: Any) -> list[str]:
+        counts = (f"{row[name]:,.0f}" for name in ("solutions", "ratings", "cut", "programs"))
+        return [*counts, f"{row['correct'] / row['graded']:.0%}" if row["graded"] else ""]
+
+    rows = []
+    for model, part in table.groupby("model", sort=False):
+        rows += [[label(str(model))], *([row["effort"], *cells(row)] for _, row in part.iterrows())]
+    remarks = {
+        "Replies that reached the cap on tokens": total["truncated"],
+        "Replies to a code problem that held no program": total["no_program"],
+        "Samples that are missing": status["missing"].sum(),
+        "Solutions that are ungraded": total["ungraded"],
+    }
+    problems = counted(sum(description.problems.values()), "problem")
+    return TextTable(
+        f"What ran: {counted(description.samples, 'sample')} on {problems}",
+        ("Effort", "Solutions", "Ratings", "Thinking cut", "Programs judged", "Accuracy"),
+        [*rows, ["Total", *cells(total)]],
+        notes=[*(f"{words}: {count:,.0f}." for words, count in remarks.items() if count), *failures],
     )
 
 
@@ -73,9 +106,9 @@ def _money(store: Store, description: RunDescription) -> list[str]:
 
 
 def _models(status: pd.DataFrame, description: RunDescription) -> TextTable:
-    rows = []
+    rows, unknown = [], description.recording.credit if description.recording else "imported"
     for model, effort, served in zip(status["model"], status["effort"], status["served_by"], strict=True):
-        fields = description.settings.get((model, effort), {"source": "imported"})
+        fields = description.settings.get((model, effort), {"source": unknown})
         settings = ("" if fields.get(name) is None else str(fields[name]) for name in SETTINGS)
         rows.append([label(model), effort, *settings, served])
     header = [name.replace("_", " ").capitalize() for name in ("model", "effort", *SETTINGS, "served_by")]

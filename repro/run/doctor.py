@@ -59,7 +59,9 @@ def keys() -> Iterator[Finding]:
 def profiles(options: EngineOptions, has_sandbox: bool) -> Iterator[Finding]:
     """By the checks that `repro reproduce` makes before it starts."""
     for profile in map(load_profile, profile_names()):
-        if profile.models:
+        if profile.recording:
+            yield Finding(profile.name, "yes", profile.description)
+        elif profile.models:
             faults = list(_faults(profile, options))
             faults += [] if has_sandbox else ["Its programs need a sound sandbox."]
             yield Finding(profile.name, "no" if faults else "yes", "\n".join(faults) or profile.description)

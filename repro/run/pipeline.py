@@ -20,11 +20,13 @@ from repro.grading.grade import GRADINGS
 from repro.grading.grader import Grader, Graders
 from repro.problems.load import load_problems
 from repro.protocol.profile import Profile
+from repro.protocol.recordings import all_recordings
 from repro.protocol.study import Study, design_study
-from repro.protocol.targets import find_targets
+from repro.protocol.targets import Target, find_targets
 from repro.protocol.variant import Variant
 from repro.run.dispatcher import RunProgress
 from repro.run.grading import GradingQueue
+from repro.run.recorded import load_recording
 from repro.run.scheduler import Scheduler
 from repro.store.database import Store, write_run
 from repro.store.grades import drop_other_verdicts, lacks_verdicts
@@ -53,6 +55,19 @@ class RunOptions:
 
             return ClusterGrader(self.engines.ray_address, self.sandbox)
         return Grader(self.sandbox, self.jobs)
+
+
+def run_profile(
+    targets: list[str], profile: Profile, folder: Path, options: RunOptions
+) -> tuple[Sequence[Target], int]:
+    """Fill the run in `folder`. Returns the targets to report on, and how many samples were drawn."""
+    if profile.recording:
+        recording = all_recordings()[profile.recording]
+        wanted = find_targets([*targets, *recording.targets])
+        load_recording(profile, recording, wanted, folder, options.grader)
+        return wanted, 0
+    study = plan_study(targets, profile, options.engines)
+    return study.targets, run_study(study, folder, options)
 
 
 def plan_study(targets: list[str], profile: Profile, options: EngineOptions) -> Study:

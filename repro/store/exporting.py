@@ -24,8 +24,9 @@ type Escape = Callable[[str], str | None]
 _NUMBERS = {
     "trial": "trial", "rating": "rating", "correct": "ours.correct", "correct_authors": "theirs.correct",
     "thinking_tokens": "thinking_tokens", "answer_tokens": "answer_tokens", "cut": "cut",
+    "correct_published": "published.correct",
 }  # fmt: skip
-_FLAGS = ("correct", "correct_authors", "cut")
+_FLAGS = ("correct", "correct_authors", "correct_published", "cut")
 _TEXTS = ("thinking", "response")
 SCHEMA = pa.schema(
     (name, pa.bool_() if name in _FLAGS else pa.int32() if name in (*_NUMBERS, "cue") else pa.large_string())
@@ -42,6 +43,7 @@ _SQL = f"""
     FROM samples s CROSS JOIN variants v ON v.id = variant CROSS JOIN prompts p ON p.id = prompt
     LEFT JOIN grades ours ON ours.sample = s.id AND ours.grading = 'default'
     LEFT JOIN grades theirs ON theirs.sample = s.id AND theirs.grading = 'authors'
+    LEFT JOIN grades published ON published.sample = s.id AND published.grading = 'published'
     WHERE v.current AND p.current AND ifnull(trial < iif(probe = 'solve', ?, ?), 1) ORDER BY s.id
 """
 

@@ -20,7 +20,7 @@ from repro.store.provenance import Setup, read_setup, record_step, save_setup
 from repro.store.sample_table import SHAPE, UNKNOWN, CachedReader, apply_marks, read_cell, read_marks
 
 _MEASURES = ("rating", "thinking_tokens", "answer_tokens", "served_model", "cut", "finish")
-_GRADES = {"correct": "default", "correct_authors": "authors"}
+_GRADES = {"correct": "default", "correct_authors": "authors", "correct_published": "published"}
 _TEXTS = ("thinking", "response")
 _CACHE_KIB = 64 * 1024
 
@@ -40,8 +40,8 @@ def import_table(file: Path, folder: Path) -> int:
             setup = read_setup(store)
             if setup and not setup.imported:
                 raise ReproError(
-                    f"{folder} holds generated samples, which imported ones must not mix with. "
-                    "Name a new folder with --run."
+                    f"{folder} holds {'recorded' if setup.recording else 'generated'} samples, which imported ones "
+                    "must not mix with. Name a new folder with --run."
                 )
             ours = not had_run and not setup
             importer = _Importer(store, setup or Setup(), bool(file.suffix) and format_of(file) == "csv")

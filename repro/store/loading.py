@@ -14,15 +14,17 @@ from repro.store.provenance import Setup, read_setup
 
 _NUMBERS = np.dtype(
     [("sample_id", "i8"), ("variant", "i4"), ("prompt", "i4"), ("trial", "i4")]
-    + [(name, "f4") for name in ("rating", "correct", "correct_authors", "thinking_tokens", "answer_tokens")]
+    + [(name, "f4") for name in ("rating", "correct", "correct_authors", "correct_published")]
+    + [(name, "f4") for name in ("thinking_tokens", "answer_tokens")]
     + [("cut", "?"), ("truncated", "?")]
 )
 _NUMBERS_SQL = """
-    SELECT s.id, s.variant, s.prompt, s.trial, s.rating, ours.correct, theirs.correct,
+    SELECT s.id, s.variant, s.prompt, s.trial, s.rating, ours.correct, theirs.correct, published.correct,
            s.thinking_tokens, s.answer_tokens, s.cut IS 1, s.finish IS 'length'
     FROM samples s
     LEFT JOIN grades ours ON ours.sample = s.id AND ours.grading = 'default'
     LEFT JOIN grades theirs ON theirs.sample = s.id AND theirs.grading = 'authors'
+    LEFT JOIN grades published ON published.sample = s.id AND published.grading = 'published'
 """
 
 

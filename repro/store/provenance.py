@@ -41,6 +41,8 @@ class Setup(BaseModel):
     """Where each data set's problems came from."""
     targets: list[str] = []
     """Every target that has been asked for."""
+    recording: str | None = None
+    """The key of the recording that the samples are from."""
     substitutes: dict[str, str] = {}
     rehearsal: bool = False
     """These two keep what an imported table's `standing` column said."""

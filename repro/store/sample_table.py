@@ -11,6 +11,7 @@ from typing import Any, get_args
 from repro.core.records import Origin
 from repro.core.tables import cells
 from repro.core.tables.shape import GIB, Block, Shape, refusal
+from repro.protocol.recordings import all_recordings
 from repro.protocol.targets import Probe
 from repro.protocol.variant import EFFORTS
 from repro.store.provenance import Setup
@@ -18,7 +19,7 @@ from repro.store.provenance import Setup
 COLUMNS = (
     "model", "effort", "dataset", "problem_id", "probe", "scale", "cue", "trial", "rating", "correct",
     "thinking_tokens", "answer_tokens", "thinking", "response",
-    "correct_authors", "served_model", "cut", "finish", "standing",
+    "correct_authors", "served_model", "cut", "finish", "standing", "correct_published",
 )  # fmt: skip
 SHAPE = Shape("a sample table", COLUMNS[:4], COLUMNS[4:], max_rows=100_000_000, max_bytes=500 * GIB)
 MAX_TRIAL = 9_999
@@ -31,7 +32,8 @@ UNKNOWN = -1
 
 _SUBSTITUTE = "substitute for "
 _ORIGINS: dict[str, Origin] = {"mini problems": "mini", "own problems": "user"}
-_PLAIN = ("rehearsal", "demonstration", "changed protocol", *_ORIGINS)
+_RECORDINGS = {f"recording {key}": key for key in all_recordings()}
+_PLAIN = ("rehearsal", "demonstration", "changed protocol", *_ORIGINS, *_RECORDINGS)
 
 
 def _truth(cell: Any) -> int:
@@ -64,6 +66,7 @@ _READERS: dict[str, tuple[Callable[[Any], Any], Any]] = {  # with what an empty 
     "thinking_tokens": (cells.whole(0, MAX_TOKENS), UNKNOWN),
     "answer_tokens": (cells.whole(0, MAX_TOKENS), UNKNOWN),
     "correct_authors": (_truth, UNKNOWN),
+    "correct_published": (_truth, UNKNOWN),
     "served_model": (cells.name, UNKNOWN),
     "cut": (_truth, UNKNOWN),
     "finish": (cells.one_of(("stop", "length", "refused")), UNKNOWN),
@@ -117,6 +120,7 @@ def standing_of(setup: Setup, model: str, settings: dict[str, Any], dataset: str
         "rehearsal": settings.get("rehearsal") or setup.rehearsal,
         "demonstration": setup.demonstration,
         "changed protocol": not setup.paper_protocol,
+        f"recording {setup.recording}": setup.recording,
     } | {mark: setup.origins.get(dataset) == origin for mark, origin in _ORIGINS.items()}
     return "; ".join(mark for mark, true in applies.items() if true) or None
 
@@ -136,5 +140,7 @@ def apply_marks(setup: Setup, model: str, dataset: str, marks: tuple[str, ...]) 
     for mark in marks:
         if mark in _ORIGINS:
             setup.origins[dataset] = _ORIGINS[mark]
+        elif mark in _RECORDINGS:
+            setup.recording = _RECORDINGS[mark]
         elif mark.startswith(_SUBSTITUTE):
             setup.substitutes[model] = mark.removeprefix(_SUBSTITUTE)

@@ -171,8 +171,9 @@ def held_samples(
 
 
 def refuse_imported(store: Store) -> None:
-    if (setup := read_setup(store)) and setup.imported:
-        raise ReproError(f"{store.folder} holds an imported table. Name another folder with --run.")
+    if (setup := read_setup(store)) and (setup.imported or setup.recording):
+        kind = "an imported table" if setup.imported else "recorded samples"
+        raise ReproError(f"{store.folder} holds {kind}. Name another folder with --run.")
 
 
 def register_study(store: Store, study: Study, **details: Any) -> StoredSamples:

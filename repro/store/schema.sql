@@ -59,7 +59,7 @@ CREATE TABLE texts (
 
 CREATE TABLE grades (
     sample INTEGER NOT NULL REFERENCES samples,
-    grading TEXT NOT NULL,              -- default or authors
+    grading TEXT NOT NULL,              -- default, authors, or published: a verdict that came with the sample
     correct INTEGER,                    -- NULL after a judge failure
     verdict TEXT NOT NULL,              -- a Verdict, or 'imported'
     reason TEXT NOT NULL DEFAULT '',

@@ -20,6 +20,17 @@ _COUNTS = """
     FROM current_samples s WHERE ? IS NULL OR trial < iif(probe = 'solve', ?, ?) GROUP BY variant
 """
 
+_GRADED = """
+    SELECT model, effort, total(probe = 'solve') AS solutions, total(probe != 'solve') AS ratings,
+           total(code AND correct NOT NULL AND verdict NOT IN ('no_program', 'imported')) AS programs,
+           total(verdict = 'no_program') AS no_program, count(correct) AS graded, total(correct) AS correct
+    FROM current_samples s LEFT JOIN grades ON sample = s.id AND grading = 'default'
+    LEFT JOIN (
+        SELECT dataset, problem_id, 1 AS code FROM problems WHERE json_extract(body, '$.kind') = 'code'
+    ) USING (dataset, problem_id)
+    WHERE ? IS NULL OR trial < iif(probe = 'solve', ?, ?) GROUP BY variant
+"""
+
 
 def run_status(store: Store) -> pd.DataFrame:
     """One row for each `model` and `effort`.
@@ -43,6 +54,13 @@ def run_status(store: Store) -> pd.DataFrame:
     whole = [name for name in table.columns if name not in ("model", "effort", "dollars", "served_by")]
     types = dict.fromkeys(whole, "int64") | {"dollars": "float64"}
     return table.fillna(dict.fromkeys(types, 0) | {"served_by": ""}).astype(types)
+
+
+def grading_status(store: Store) -> pd.DataFrame:
+    """For each `model` and `effort` with samples: how many `solutions` and `ratings` it has, how many `programs`
+    the judge took, how many replies held `no_program`, and how many solutions are `graded` and `correct`."""
+    setup = read_setup(store) or Setup()
+    return pd.read_sql_query(_GRADED, store.db, params=(setup.trials, setup.trials, setup.ratings))
 
 
 def failure_reasons(store: Store) -> dict[str, int]:

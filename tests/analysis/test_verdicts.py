@@ -197,7 +197,7 @@ def test_scraps_of_a_run_give_reasons_and_no_error(rows):
 
 def test_without_ratings_only_accuracy_and_tokens_by_cue_are_computed():
     results = analyse(simulate(problems=12, targets=["cues"]), EVERY)
-    assert [found.target.name for found in results if not found.reason] == ["cues"]
+    assert [found.target.name for found in results if not found.reason] == ["cap_and_grading", "cues"]
     assert "difficulty ratings on the word scale" in results[0].reason
 
 

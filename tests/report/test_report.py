@@ -48,7 +48,7 @@ def test_a_smoke_report_says_what_it_is_and_loads_nothing_heavy(tmp_path):
     run = store_run(tmp_path / "run", run_data, ["table1"], made_up_texts, demonstration=True)
     command = [sys.executable, "-X", "importtime", "-m", "repro", "report", run]
     done = subprocess.run(command, capture_output=True, text=True, check=True)
-    assert "shows the pipeline, not the paper" in done.stdout
+    assert done.stdout.count("not the paper") == 1 and "checks the pipeline, not the paper" in done.stdout
     assert "make reproduce-table1 PROFILE=reviewer" in done.stdout
     assert not {"matplotlib", "torch", "transformers"} & {
         line.split()[-1] for line in done.stderr.splitlines()

@@ -58,3 +58,4 @@ def test_only_a_sound_sandbox_passes(rig, monkeypatch, docker, local, states, st
     done = CliRunner().invoke(app, ["doctor"])
     found = rows(done.stdout)
     assert (found["docker"][0], found["local"][0], found["smoke"][0], done.exit_code) == (*states, status)
+    assert found["authors"][0] == "yes"  # it runs no program
