@@ -1,136 +1,116 @@
-"""What `--until-decided` saves and how often it errs, for each claim: `python -m benchmarks.sequential`.
+"""What `--until-decided` costs and how often it errs: `python -m benchmarks.sequential`.
 
-Each claim is followed through a simulated run, look by look, in three worlds: the paper's effect sizes; no effect
-(or, for a claim that something is absent, its presence); and the worst case, where the truth lies on the bar.
+Simulated runs are followed look by look: faithful studies, false ones, and the worst case, in which one model's
+gain from overstating lies exactly on the bar and everything else is as in the paper.
 """
 
 import argparse
-from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections import Counter
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
-from repro.analysis.claims import ClaimTest, all_claims, measure_claim, side_taken
-from repro.analysis.grid import Grid
-from repro.analysis.sequential import boundary
+from repro.analysis.analyse import analyse
+from repro.analysis.claims.sequential import look
+from repro.analysis.results import overall_outcome
 from repro.core.run_data import RunData
-from repro.protocol.targets import NEEDS
-from repro.run.scheduler import looks
-from tests.simulation import PAPER, prefix, simulate
-
-TAKEAWAYS = ("takeaway1", "takeaway2", "takeaway3")
-CLAIMS = {name: test for name, test in all_claims().items() if {*TAKEAWAYS, "figure_a1"} & set(test.targets)}
-
-# Ratings that tell nothing of the problem, the data set or the model, and cues that help and cost nothing.
-NO_EFFECT = replace(
-    PAPER,
-    level=(2.5,) * 4,
-    spread=(0.6,) * 4,
-    insight=(0.0,) * 3,
-    bias=0.0,
-    modesty=0.0,
-    confidence=(0.0,) * 3,
-    confidence_noise=0.6,
-    persistence=0.0,
-    cue_tokens=0.0,
-)
-PRESENCE = replace(
-    PAPER,
-    confidence=(1.5,) * 3,
-    cue_points=4.0,
-    rating_agreement=(0.0, 0.85, 0.85, 0.0),
-)
-ABSENCES = ("confidence_is_separate", "overstating_does_not_help", "departs_from_leaderboards")
+from repro.protocol.allocation import Allocation, Series
+from repro.protocol.profile import PAPER_RATINGS, PAPER_TRIALS
+from repro.protocol.targets import Ask, find_targets
+from tests.false_studies import FALSE_STUDIES, SIZES, TAKEAWAYS, faithful, on_the_bar
 
 
-def follow(
-    run_data: RunData, tests: dict[tuple[str, str], ClaimTest]
-) -> dict[tuple[str, str], tuple[str, int]]:
-    """Each test's decision, and the number of problems at which it came. This is `decide`, claim by claim."""
-    ends = {}
-    for count in looks(len(run_data.problems)):
-        if open_tests := {key: test for key, test in tests.items() if key not in ends}:
-            grid, measures = Grid.of(prefix(run_data, count)), {}
-            for (world, name), test in open_tests.items():
-                measure = measures[name] = measures.get(name) or measure_claim(grid, test)
-                if (decision := side_taken(measure, test, boundary)) != "undecided":
-                    ends[world, name] = decision, count
-    return {key: ends.get(key, ("undecided", len(run_data.problems))) for key in tests}
+class Ending(NamedTuple):
+    outcome: str
+    """The final report's."""
+    stopped: bool
+    """The claims were settled at a look, and not left to the report."""
+    agrees: bool
+    """The report has every decision that the last look made."""
+    tokens: float
+    """Generated, ratings included."""
+    looks: int
 
 
-def spent(grid: Grid, test: ClaimTest) -> np.ndarray:
-    """The share of the claim's tokens that a run has generated after each problem."""
-    tokens = np.zeros(len(grid.dataset_of))
-    for ask in {ask for need in test.needs for ask in NEEDS[need]}:
-        tokens += grid.arrays.reduced(ask, "tokens").sum(axis=0) * len(grid.arrays.rows(ask))
-    order = (
-        grid.problems.reset_index().set_index("problem_id").loc[grid.run_data.problems["problem_id"], "index"]
+def tokens_of(samples: pd.DataFrame) -> float:
+    return float(samples[["thinking_tokens", "answer_tokens"]].sum().sum())
+
+
+def follow(study: RunData, names: Sequence[str]) -> Ending:
+    """Draws from the whole study what a run would, in the same rounds."""
+    targets = find_targets(list(names))
+    asks = {ask for target in targets for ask in target.asks}
+    groups = study.samples.groupby(["model", "effort", "probe", "scale", "cue"], observed=True).indices
+    rows = {Series(m, e, Ask(*ask)): at for (m, e, *ask), at in groups.items() if Ask(*ask) in asks}
+    ids = study.samples["problem_id"].cat
+    place = pd.Index(study.problems["problem_id"]).get_indexer(ids.categories)[ids.codes]
+    trial, places = study.samples["trial"].to_numpy(), range(len(study.problems))
+    sparing = all(target.claims_only for target in targets)
+    allocation = Allocation.first(rows, len(places), (PAPER_TRIALS, PAPER_RATINGS), sparing=sparing)
+
+    def drawn(series: Series, allocation: Allocation) -> np.ndarray:
+        at = rows[series]
+        return at[trial[at] < np.array([allocation.trials(series, each) for each in places])[place[at]]]
+
+    looks = 0
+    while allocation:
+        run = replace(
+            study, samples=study.samples.iloc[np.concatenate([drawn(each, allocation) for each in rows])]
+        )
+        seen, looks = look(run, targets, allocation.sizes), looks + 1
+        allocation = None if seen.settled else allocation.advanced(seen.wanted)
+    results = analyse(run, targets)
+    reported = {claim.name: claim.verdict for result in results for claim in result.claims}
+    agrees = all(decision in ("undecided", reported[name]) for name, decision in seen.decisions.items())
+    return Ending(overall_outcome(results), seen.settled, agrees, tokens_of(run.samples), looks)
+
+
+def costs(size: str, seeds: int) -> None:
+    print(f"\nFaithful studies, size {size}. Tokens are shares of the whole study for the three takeaways.\n")
+    print(
+        "| Targets | Reproduced | Stopped early | Report agrees | Looks | Tokens: median | mean | 90th percentile |"
     )
-    return tokens[order].cumsum() / tokens.sum()
-
-
-def drawn_for(names: Iterable[str]) -> set[str]:
-    return {target for name in names for target in CLAIMS[name].targets} & {*TAKEAWAYS, "figure_a1"}
-
-
-def on_the_bar(names: Collection[str], targets: Collection[str], seeds: int) -> dict[str, ClaimTest]:
-    """Each claim with its bar moved to the mean value that its statistic takes in full-size studies."""
-    grids = (Grid.of(simulate(1_000_000 + seed, targets=targets)) for seed in range(seeds))
-    found = np.mean([[measure_claim(grid, CLAIMS[n]).draws[0] for n in names] for grid in grids], axis=0)
-    return {
-        name: CLAIMS[name].model_copy(update={"bar": bar}) for name, bar in zip(names, found, strict=True)
-    }
-
-
-def measure(seeds: int, names: Collection[str], bar_seeds: int = 0) -> dict[tuple[str, str], list]:
-    """For each (world, claim), every seed's decision, problems and share of the tokens."""
-    targets = drawn_for(names)
-    moved = on_the_bar(names, targets, bar_seeds) if bar_seeds else {}
-    plans = [
-        (PAPER, {("paper", n): CLAIMS[n] for n in names} | {("bar", n): test for n, test in moved.items()}),
-        (NO_EFFECT, {("false", n): CLAIMS[n] for n in names if n not in ABSENCES}),
-        (PRESENCE, {("false", n): CLAIMS[n] for n in names if n in ABSENCES}),
-    ]
-    typical = Grid.of(simulate(targets=targets))
-    shares = {name: spent(typical, CLAIMS[name]) for name in names}
-    found = defaultdict(list)
+    print("|---" * 8 + "|")
+    runs: dict[tuple[str, ...], list[Ending]] = {names: [] for names in (*zip(TAKEAWAYS), TAKEAWAYS)}
     for seed in range(seeds):
-        for world, planned in plans:
-            tests = {key: test for key, test in planned.items() if key[0] != "bar" or seed < bar_seeds}
-            ends = (
-                follow(simulate(seed, targets=drawn_for(n for _, n in tests), world=world), tests)
-                if tests
-                else {}
-            )
-            for key, (decision, count) in ends.items():
-                found[key].append((decision, count, shares[key[1]][count - 1]))
-    return found
+        study = faithful(seed, size)
+        for names, endings in runs.items():
+            ending = follow(study, names)
+            endings.append(ending._replace(tokens=ending.tokens / tokens_of(study.samples)))
+    for names, endings in runs.items():
+        outcomes, stopped, agrees, shares, looks = map(np.array, zip(*endings, strict=True))
+        print(
+            f"| {' '.join(names)} | {np.mean(outcomes == 'reproduced'):.0%} | {stopped.mean():.0%} "
+            f"| {agrees.mean():.0%} | {np.median(looks):.0f} | {np.median(shares):.1%} | {shares.mean():.1%} "
+            f"| {np.quantile(shares, 0.9):.1%} |",
+            flush=True,
+        )
+
+
+def errors(name: str, study: Callable[[int], RunData], target: str, seeds: int) -> None:
+    counts = Counter(follow(study(seed), [target]).outcome for seed in range(seeds))
+    shares = " | ".join(f"{counts[each] / seeds:.1%}" for each in ("reproduced", "undecided", "mismatch"))
+    print(f"| {name} | {seeds} | {shares} |", flush=True)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seeds", type=int, default=200)
-    parser.add_argument("--bar-seeds", type=int, default=40, help="for the worst case, which is slow")
-    parser.add_argument("--claims", nargs="+", choices=CLAIMS, default=list(CLAIMS))
+    parser.add_argument("--seeds", type=int, default=100, help="faithful studies of each size")
+    parser.add_argument("--false-seeds", type=int, default=20, help="for each false study")
+    parser.add_argument("--bar-seeds", type=int, default=200, help="for the worst case")
     options = parser.parse_args()
-    found = measure(options.seeds, options.claims, options.bar_seeds)
-
-    def confirmed(world: str, name: str) -> str:
-        return f"{np.mean([decision == 'confirmed' for decision, _, _ in found[world, name]]):.1%}"
-
-    print(f"Over {options.seeds} seeds, and {min(options.seeds, options.bar_seeds)} on the bar.")
-    print(f"Looks are at {', '.join(map(str, looks(658)))} problems.\n")
+    for size in SIZES if options.seeds else ():
+        costs(size, options.seeds)
     print(
-        "| Claim | Confirmed | Median problems | Mean share of tokens | 90th percentile "
-        "| Confirmed when false | Confirmed on the bar |\n" + "|---" * 7 + "|"
+        "\n| False study, four open models | Runs | Reproduced | Undecided | Mismatch |\n" + "|---" * 5 + "|"
     )
-    for name in options.claims:
-        _, counts, shares = zip(*found["paper", name], strict=True)
-        print(
-            f"| `{name}` | {confirmed('paper', name)} | {np.median(counts):.0f} | {np.mean(shares):.1%} "
-            f"| {np.quantile(shares, 0.9):.1%} | {confirmed('false', name)} | {confirmed('bar', name)} |"
-        )
+    for name, false in FALSE_STUDIES.items() if options.false_seeds else ():
+        errors(name, lambda seed, false=false: false.study(seed, "open"), false.takeaway, options.false_seeds)
+    if options.bar_seeds:
+        errors("on the bar", lambda seed: on_the_bar(seed, "open"), "takeaway3", options.bar_seeds)
 
 
 if __name__ == "__main__":

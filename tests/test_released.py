@@ -38,7 +38,12 @@ def marked(run):
 
 def test_its_bundle_gives_the_same_values(cli, tmp_path):
     ended = cli("unbundle", BUNDLE, "--run", tmp_path / "theirs")
-    assert (ended.returncode, "are identical to the sender's" in ended.stdout) == (0, True), ended.stderr
+    assert ended.returncode == 0, ended.stderr
+    with zipfile.ZipFile(BUNDLE) as packed:
+        values = len(packed.read("values.csv").splitlines()) - 1
+    assert f"All {values} measured values are identical to the sender's" in ended.stdout
+    assert "Release 0.1.0 of the kit made this bundle" in ended.stdout
+    assert "- confidence_never_leads: sent nothing, here untested" in ended.stdout
 
 
 def test_its_run_opens_whole_and_resumes_with_nothing_drawn_or_judged_again(cli, run):

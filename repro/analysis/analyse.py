@@ -4,21 +4,14 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache, partial
 
-from repro.analysis.claims import claims_of, judge_claim
+from repro.analysis.claims.definitions import claims_of
+from repro.analysis.claims.judging import in_words, judge_claim
 from repro.analysis.grid import Grid
 from repro.analysis.registry import analyses
 from repro.analysis.results import TargetResult
 from repro.core.run_data import RunData
 from repro.protocol.targets import NEEDS, Target
 from repro.protocol.tuning import is_tuned
-
-_NEED_WORDS = {
-    "solve": "solutions",
-    "solve.cued": "solutions under cues",
-    "difficulty": "difficulty ratings",
-    "confidence": "confidence ratings",
-    "difficulty_after": "ratings after solving",
-}
 
 
 def analyse(run_data: RunData, targets: Sequence[Target]) -> list[TargetResult]:
@@ -45,7 +38,7 @@ def study_grid(run_data: RunData, finetuned: bool = False) -> Grid:
 
 def _compute(grid: Grid, target: Target) -> TargetResult:
     lacks = tuple(need for need in target.needs if not _has(grid, need))
-    kinds = "; ".join(map(_in_words, lacks))
+    kinds = in_words(NEEDS[need][-1] for need in lacks)
     reason = f"The run has no {kinds}{' from fine-tuned models' if target.finetuned else ''}."
     if lacks == target.needs:
         return TargetResult(target, reason=reason, lacks=lacks)
@@ -67,11 +60,6 @@ def _coverage(result: TargetResult) -> list[str]:
 def _has(grid: Grid, need: str) -> bool:
     probe = need.partition(".")[0]
     return any(grid.known(ask).any() for ask in NEEDS[need] if ask.probe == probe)
-
-
-def _in_words(need: str) -> str:
-    probe, _, scale = need.partition(".")
-    return _NEED_WORDS.get(need) or f"{_NEED_WORDS[probe]} on the {scale} scale"
 
 
 def _without_verdicts(result: TargetResult, reason: str) -> TargetResult:

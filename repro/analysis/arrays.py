@@ -1,8 +1,9 @@
 """The sample table, reduced to one number for each (variant, problem) and way of asking."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import cached_property
-from typing import Any, Literal, get_args
+from typing import Any, Literal, NamedTuple, get_args
 
 import numpy as np
 import pandas as pd
@@ -12,6 +13,7 @@ from repro.core.datasets import DATASETS
 from repro.core.errors import ReproError
 from repro.core.run_data import RunData
 from repro.protocol.models import PAPER_MODELS
+from repro.protocol.profile import PAPER_MAX_TOKENS
 from repro.protocol.targets import LEVELS, Ask, Probe, Scale
 from repro.protocol.variant import EFFORTS
 
@@ -27,25 +29,38 @@ MOST_CELLS = 5_000_000
 """Variants times problems. The paper has 11,844."""
 
 
+class Range(NamedTuple):
+    """What each (variant, problem) could be, whatever its missing samples are. NaN where the run never got."""
+
+    low: Floats
+    high: Floats
+
+
 class Arrays:
     """Axes are sorted by name, so nothing depends on the order of rows or on sample ids."""
 
     def __init__(self, run_data: RunData) -> None:
         samples = self.samples = run_data.samples
         self.variants, variant = _pairs(samples["model"], PAPER_MODELS, samples["effort"], EFFORTS)
-        problems, problem = _pairs(samples["dataset"], list(DATASETS), samples["problem_id"], ())
+        listed = list(zip(run_data.problems["dataset"], run_data.problems["problem_id"], strict=True))
+        problems, problem = _with_skipped(
+            *_pairs(samples["dataset"], list(DATASETS), samples["problem_id"], ()), listed
+        )
         self.shape = (len(self.variants), len(problems))
         _check_size(*self.shape, len({dataset for dataset, _ in problems}))
         ratings = run_data.problems.set_index(["dataset", "problem_id"])["rating"].to_dict()
         self.problems = pd.DataFrame(problems, columns=["dataset", "problem_id"]).assign(
             rating=np.array([ratings.get(key, np.nan) for key in problems], float)
         )
+        self._in_run_order = _run_order(problems, listed)
         self._cell = variant * np.int32(len(problems)) + problem
         probe, scale = _codes(samples["probe"], get_args(Probe)), _codes(samples["scale"], get_args(Scale))
         self._ask = _ask_code(probe.astype("i1"), scale.astype("i1"), samples["cue"].to_numpy("i1"))
         self._rows: dict[Ask, Ints] = {}
         self._trials: dict[Ask, float] = {}
         self._reduced: dict[tuple[Ask, str], NDArray[Any]] = {}
+        self._due: dict[Ask, Ints] = {}
+        self._ranges: dict[tuple[Ask, str], Range] = {}
 
     def rows(self, ask: Ask) -> Ints:
         if ask not in self._rows:
@@ -54,14 +69,31 @@ class Arrays:
         return self._rows[ask]
 
     def reduced(self, ask: Ask, column: str) -> NDArray[Any]:
-        """The vote over `rating` (0 for none), or the mean of `tokens` or of a grade (NaN for none)."""
+        """The vote over `rating` (0 for none), or the mean of a grade, `tokens` or `log_tokens` (NaN for none)."""
         if (ask, column) not in self._reduced:
-            rows = self.rows(ask)
-            values = self._tokens(rows) if column == "tokens" else self._column(column, rows)
-            rows, values = rows[~np.isnan(values)], values[~np.isnan(values)]
             reduce = self._vote if column == "rating" else self._mean
-            self._reduced[ask, column] = reduce(rows, values).reshape(self.shape)
+            self._reduced[ask, column] = reduce(*self._known(ask, column)).reshape(self.shape)
         return self._reduced[ask, column]
+
+    def range_of(self, ask: Ask, column: str) -> Range:
+        """The least and the most that `reduced` could be if no sample were missing, ungraded or uncounted."""
+        if (ask, column) not in self._ranges:
+            due = self.due(ask)
+            ends = self._vote_range(ask) if column == "rating" else self._mean_range(ask, column, due)
+            self._ranges[ask, column] = Range(*(np.where(due > 0, end, np.nan) for end in ends))
+        return self._ranges[ask, column]
+
+    def due(self, ask: Ask) -> Ints:
+        """How many samples each (variant, problem) should have: the most that it or any later problem has.
+
+        A run takes each data set's problems in order. So what is absent at the end was never reached and hides
+        nothing, while what is absent before that may have been lost for what it was.
+        """
+        if ask not in self._due:
+            due = self._due[ask] = self._totals(self.rows(ask))
+            for places in self._in_run_order:
+                due[:, places[::-1]] = np.maximum.accumulate(due[:, places[::-1]], axis=1)
+        return self._due[ask]
 
     def usual_trials(self, ask: Ask) -> float:
         """The median number of samples, where a (variant, problem) has any."""
@@ -92,6 +124,51 @@ class Arrays:
     def _column(self, name: str, rows: Ints) -> Floats:
         return self.samples[name].to_numpy()[rows].astype(float)
 
+    def _known(self, ask: Ask, column: str) -> tuple[Ints, Floats]:
+        rows = self.rows(ask)
+        values = self._tokens(rows) if column.endswith("tokens") else self._column(column, rows)
+        known = ~np.isnan(values)
+        return rows[known], _log(values[known]) if column == "log_tokens" else values[known]
+
+    def _totals(self, rows: Ints, values: Floats | None = None) -> NDArray[Any]:
+        """For each (variant, problem), the sum of the values, or the number of rows."""
+        return np.bincount(self._cell[rows], values, self.shape[0] * self.shape[1]).reshape(self.shape)
+
+    def _mean_range(self, ask: Ask, column: str, due: Ints) -> list[Floats]:
+        rows, values = self._known(ask, column)
+        total, unknown = self._totals(rows, values), due - self._totals(rows)
+        ends = self._token_limits if column.endswith("tokens") and unknown.any() else np.array([0.0, 1.0])
+        return [ratio(total + unknown * end, due) for end in (_log(ends) if column == "log_tokens" else ends)]
+
+    @cached_property
+    def _token_limits(self) -> Floats:
+        """[end, variant, 1]: from the variant's shortest solution to the most that a solution may take."""
+        shortest = np.full(self.shape[0], np.nan)
+        longest = np.full(self.shape[0], float(PAPER_MAX_TOKENS))
+        for cue in (0, *LEVELS):
+            rows, tokens = self._known(Ask("solve", cue=cue), "tokens")
+            np.fmin.at(shortest, self._cell[rows] // self.shape[1], tokens)
+            np.fmax.at(longest, self._cell[rows] // self.shape[1], tokens)
+        return np.stack([np.nan_to_num(shortest), longest])[..., None]
+
+    def _vote_range(self, ask: Ask) -> list[Floats]:
+        """The lowest and the highest level that would win if it took all of a vote's missing ratings."""
+        rows, ratings = self._known(ask, "rating")
+        counts, first = (each.reshape(*self.shape, len(LEVELS)) for each in self._tally(rows, ratings))
+        cast, trials = counts.sum(axis=2), self._column("trial", rows)
+        # A vote that was decided early has fewer ratings than the variant's longest, and no rival can catch up.
+        undrawn = (self._totals(self.rows(ask)).max(axis=1, keepdims=True) - cast)[..., None]
+        if len(rows):
+            # Ties go to the lowest trial, which a rating that is missing between the others could have had.
+            in_sequence = self._totals(rows, trials - trials.min()) == cast * (cast - 1) / 2
+            rival_first = np.where(in_sequence[..., None] | (undrawn == 0), first, -np.inf)
+        else:
+            rival_first = first
+        most = counts.max(axis=2, keepdims=True)
+        leader_first = np.where(counts == most, first, np.inf).min(axis=2, keepdims=True)
+        wins = (counts + undrawn > most) | (counts + undrawn == most) & (rival_first <= leader_first)
+        return [1.0 + wins.argmax(axis=2), float(len(LEVELS)) - wins[..., ::-1].argmax(axis=2)]
+
     def _tokens(self, rows: Ints) -> Floats:
         """A table may leave thinking tokens empty at effort `none`. Any other empty count is unknown."""
         plain = np.array([effort == "none" for _, effort in self.variants], bool)
@@ -100,19 +177,50 @@ class Arrays:
         return thinking + self._column("answer_tokens", rows)
 
     def _mean(self, rows: Ints, values: Floats) -> Floats:
-        cell, size = self._cell[rows], self.shape[0] * self.shape[1]
-        return ratio(np.bincount(cell, values, size), np.bincount(cell, minlength=size))
+        return ratio(self._totals(rows, values), self._totals(rows))
+
+    def _tally(self, rows: Ints, ratings: Floats) -> tuple[Ints, Floats]:
+        """[cell, level]: how many ratings a level has, and the lowest of their trials."""
+        size = self.shape[0] * self.shape[1] * len(LEVELS)
+        slot = self._cell[rows] * len(LEVELS) + ratings.astype(int) - 1
+        first = np.full(size, np.inf)
+        np.minimum.at(first, slot, self._column("trial", rows))
+        return np.bincount(slot, minlength=size).reshape(-1, len(LEVELS)), first.reshape(-1, len(LEVELS))
 
     def _vote(self, rows: Ints, ratings: Floats) -> NDArray[np.int8]:
         """`protocol.vote.winner` for all cells at once."""
-        size = self.shape[0] * self.shape[1] * len(LEVELS)
-        slot = self._cell[rows] * len(LEVELS) + ratings.astype(int) - 1
-        counts = np.bincount(slot, minlength=size).reshape(-1, len(LEVELS))
-        first = np.full(size, np.inf)
-        np.minimum.at(first, slot, self._column("trial", rows))
+        counts, first = self._tally(rows, ratings)
         most = counts.max(axis=1)
-        winner = np.where(counts == most[:, None], first.reshape(counts.shape), np.inf).argmin(axis=1) + 1
+        winner = np.where(counts == most[:, None], first, np.inf).argmin(axis=1) + 1
         return np.where(most > 0, winner, 0).astype(np.int8)
+
+
+def _log(tokens: Floats) -> Floats:
+    """An empty reply counts as one token."""
+    return np.log(np.maximum(tokens, 1))
+
+
+def _with_skipped(
+    problems: list[tuple[str, str]], place: NDArray[np.int32], listed: list[tuple[str, str]]
+) -> tuple[list[tuple[str, str]], NDArray[np.int32]]:
+    """Adds the problems that have no sample at all, although a later one of their data set has."""
+    met = set(problems)
+    last = {key[0]: at for at, key in enumerate(listed) if key in met}
+    skipped = {key for at, key in enumerate(listed) if at < last.get(key[0], 0)} - met
+    if not skipped:
+        return problems, place
+    datasets = in_order((dataset for dataset, _ in problems), list(DATASETS))
+    every = sorted(met | skipped, key=lambda key: (datasets.index(key[0]), key[1]))
+    return every, np.flatnonzero([key in met for key in every]).astype(np.int32)[place]
+
+
+def _run_order(problems: list[tuple[str, str]], listed: list[tuple[str, str]]) -> list[Ints]:
+    """For each data set, the places of its problems in the order that the run takes them."""
+    turn = {key: at for at, key in enumerate(listed)}
+    places = defaultdict(list)
+    for place in sorted(range(len(problems)), key=lambda place: turn.get(problems[place], len(listed))):
+        places[problems[place][0]].append(place)
+    return [np.array(each) for each in places.values()]
 
 
 def _check_size(variants: int, problems: int, datasets: int) -> None:

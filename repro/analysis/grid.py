@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from repro.analysis.arrays import Arrays, Floats, GradeColumn, Ints, Mask, in_order
+from repro.analysis.arrays import Arrays, Floats, GradeColumn, Ints, Mask, Range, in_order
 from repro.analysis.resampling import Resampling
 from repro.core.datasets import DATASETS
 from repro.core.run_data import RunData
@@ -77,15 +77,34 @@ class Grid:
 
     def level(self, probe: Probe, scale: Scale) -> NDArray[np.int8]:
         """The winner of the vote; 0 where there is no rating."""
-        return self._part(Ask(probe, scale), "rating")
+        return self.reduced(Ask(probe, scale), "rating")
 
     def accuracy(self, cue: int = 0, grading: GradeColumn = "correct") -> Floats:
         """Pass@1 from 0 to 1; NaN where no trial has a grade."""
-        return self._part(Ask("solve", cue=cue), grading)
+        return self.reduced(Ask("solve", cue=cue), grading)
 
     def tokens(self, cue: int = 0) -> Floats:
         """Thinking and answer tokens of the mean trial; NaN where unknown."""
-        return self._part(Ask("solve", cue=cue), "tokens")
+        return self.reduced(Ask("solve", cue=cue), "tokens")
+
+    def level_range(self, probe: Probe, scale: Scale) -> Range:
+        return self.range_of(Ask(probe, scale), "rating")
+
+    def accuracy_range(self, cue: int = 0, grading: GradeColumn = "correct") -> Range:
+        return self.range_of(Ask("solve", cue=cue), grading)
+
+    def tokens_range(self, cue: int = 0) -> Range:
+        return self.range_of(Ask("solve", cue=cue), "tokens")
+
+    def reduced(self, ask: Ask, column: str) -> NDArray[Any]:
+        return self._part(self.arrays.reduced(ask, column))
+
+    def range_of(self, ask: Ask, column: str) -> Range:
+        return Range(*map(self._part, self.arrays.range_of(ask, column)))
+
+    def reached(self, ask: Ask) -> Mask:
+        """Where the run has come to, whether or not the samples there arrived."""
+        return self._part(self.arrays.due(ask)) > 0
 
     def known(self, ask: Ask) -> Mask:
         """Where there is a rating, or for a solve a grade or a token count."""
@@ -104,15 +123,18 @@ class Grid:
             (models is None or m in models) and (efforts is None or e in efforts) for m, e in self.variants
         ]
         return replace(
-            self._keeping(keep), datasets=tuple(d for d in self.datasets if datasets is None or d in datasets)
+            self.keeping(keep), datasets=tuple(d for d in self.datasets if datasets is None or d in datasets)
         )
 
     def having(self, present: Mask) -> Grid:
         """The variants for which the mask holds on any problem."""
-        return self._keeping([row.any() for row in present])
+        return self.keeping([row.any() for row in present])
 
     def single(self, place: int) -> Grid:
         return replace(self, rows=(self.rows[place],))
+
+    def with_all_variants(self) -> Grid:
+        return replace(self, rows=tuple(range(self.arrays.shape[0])))
 
     def split(self) -> tuple[Grid, Grid]:
         """The paper's models, on its data sets alone if all are here; and the other models."""
@@ -128,11 +150,11 @@ class Grid:
         cells = np.array(self.rows, int)[:, None] * self.arrays.shape[1] + self._layout[0]
         return self.arrays.sample_ids((ask, cells[mask]) for ask, mask in masks.items())
 
-    def _keeping(self, keep: Collection[bool | np.bool_]) -> Grid:
+    def keeping(self, keep: Collection[bool | np.bool_]) -> Grid:
         return replace(self, rows=tuple(row for row, kept in zip(self.rows, keep, strict=True) if kept))
 
-    def _part(self, ask: Ask, column: str) -> NDArray[Any]:
-        return self.arrays.reduced(ask, column)[list(self.rows)][:, self._layout[0]]
+    def _part(self, whole: NDArray[Any]) -> NDArray[Any]:
+        return whole[list(self.rows)][:, self._layout[0]]
 
     @property
     def _layout(self) -> tuple[Ints, Ints]:

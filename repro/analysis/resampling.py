@@ -30,10 +30,22 @@ class Resampling:
         """Problems are drawn within their data sets, as the study draws them."""
         # Resampling a few problems among themselves shows almost no noise, so tiny data sets are pooled.
         strata = np.where(np.bincount(datasets)[datasets] < _SMALLEST_STRATUM, -1, datasets)
+        self._datasets = datasets
         self._weights = np.ones((len(datasets), COLUMNS), np.uint8)
         for place, stratum in enumerate(np.unique(strata)):
             members = np.flatnonzero(strata == stratum)
             self._weights[members, 1:] = _weights(place, len(members))
+
+    def by_dataset(self, values: Floats) -> Floats:
+        """[data set, ..., draw]: the totals of `values` [..., problem] over each data set's problems."""
+        flat = values.reshape(-1, values.shape[-1])
+        totals = np.zeros((self._datasets.max() + 1, len(flat), COLUMNS))
+        for dataset, total in enumerate(totals):
+            members = np.flatnonzero(self._datasets == dataset)
+            for start in range(0, len(members), _BLOCK):
+                block = members[start : start + _BLOCK]
+                total += flat[:, block] @ self._weights[block].astype(float)
+        return totals.reshape(len(totals), *values.shape[:-1], COLUMNS)
 
     def sums(self, groups: NDArray[Any], count: int, values: NDArray[Any] | float = 1.0) -> Floats:
         """Draws of the total of `values` in each group. `groups` is [..., problem], and -1 counts nowhere."""

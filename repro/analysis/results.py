@@ -57,7 +57,7 @@ class Claim:
     value: float = nan
     low: float = nan
     high: float = nan
-    """With `low`, a 99% interval. The claim is decided when it lies on one side of the bar."""
+    """With `low`, an interval of 95% or more, which has to lie on one side of the bar to decide the claim."""
     place: str = ""
     """Where the paper says it; empty for a test that goes past the paper, which decides no outcome."""
     problems: int = 0

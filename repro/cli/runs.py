@@ -176,10 +176,24 @@ def unbundle(
 
     checked = open_bundle(archive, run, sha256)
     print_report(checked.report)
+    what = "measured values" if checked.other_release else "values and claims"
+    if checked.other_release:
+        print(
+            f"\nRelease {one_line(checked.other_release)} of the kit made this bundle. Its claims, intervals and "
+            "verdicts follow that release's rules, so they can't be checked here, and only its measured values are. "
+            f"The report above follows this release's rules, which differ in {len(checked.rejudged):,} rows:"
+        )
+        for line in checked.rejudged[:MOST_LISTED]:
+            print(f"- {one_line(line)}")
+        if not checked.compared:
+            print(
+                "\nThe two releases measure no value in common. To check this bundle, use the sender's release."
+            )
+            raise typer.Exit(1)
     if not checked.differing:
-        print(f"\nAll {checked.compared:,} values and claims are identical to the sender's.")
+        print(f"\nAll {checked.compared:,} {what} are identical to the sender's.")
         return
-    print(f"\n{len(checked.differing):,} of {checked.compared:,} values and claims differ from the sender's:")
+    print(f"\n{len(checked.differing):,} of {checked.compared:,} {what} differ from the sender's:")
     for line in (*checked.differing[:MOST_LISTED], *checked.versions):
         print(f"- {one_line(line)}")
     raise typer.Exit(1)

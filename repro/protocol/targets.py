@@ -52,6 +52,8 @@ class Target(BaseModel):
     models: tuple[str, ...] | None = None
     """Which of the paper's models it uses; None means all. Other models always take part."""
     efforts: tuple[str, ...] | None = None
+    claims_only: bool = False
+    """It has no table or figure of the paper, so `--until-decided` may draw only what its claims need."""
     finetuned: bool = False
     """It measures Appendix C's fine-tuned models in place of the profile's."""
 

@@ -19,6 +19,7 @@ from repro.report.record import Report, judge_run
 from repro.store import bundle
 from repro.store.database import FILE_NAME
 
+_KIT = "difficulty-repro"
 _COMPARED = {"values.csv": (2, len(VALUE_COLUMNS)), "claims.csv": (1, 5)}
 """How many of a file's first columns name a row, and how many have to agree. The rest are words."""
 
@@ -27,9 +28,13 @@ _COMPARED = {"values.csv": (2, len(VALUE_COLUMNS)), "claims.csv": (1, 5)}
 class BundleCheck:
     report: Report
     compared: int
-    """How many values and claims there are, on either side."""
+    """How many values and claims there are, on either side. From another release, the values that both measure."""
     differing: tuple[str, ...]
     """A line for each that is not identical."""
+    other_release: str
+    """The release of the kit that the sender used, if it is not this one."""
+    rejudged: tuple[str, ...]
+    """A line for each claim, interval or verdict that this release's rules give otherwise than that one's."""
     versions: tuple[str, ...]
     """A line for each library whose version here is not the sender's."""
 
@@ -63,14 +68,25 @@ def open_bundle(archive: Path, folder: Path, sha256: str | None = None) -> Bundl
     report = build_report(folder)
     found_here, ours = _rows(result_files(report)), _versions()
     keys = list(sent | found_here)
+    lines = {
+        key: f"{key}: sent {sent.get(key, 'nothing')}, here {found_here.get(key, 'nothing')}"
+        for key in keys
+        if sent.get(key) != found_here.get(key)
+    }
+    # Releases differ in their claims, intervals and tolerances, but not in what they measure on the same samples.
+    measured = [key for key in keys if "/" in key and key in sent and key in found_here]
+    release = theirs.get(_KIT, ours[_KIT])
+    other_release = release if release != ours[_KIT] and lines else ""
+    differing = list(lines)
+    if other_release:
+        keys = measured
+        differing = [key for key in measured if sent[key].split(",")[0] != found_here[key].split(",")[0]]
     return BundleCheck(
         report,
         len(keys),
-        tuple(
-            f"{key}: sent {sent.get(key, 'nothing')}, here {found_here.get(key, 'nothing')}"
-            for key in keys
-            if sent.get(key) != found_here.get(key)
-        ),
+        tuple(lines.pop(key) for key in differing),
+        other_release,
+        tuple(lines[key] for key in sorted(lines, key=lambda key: "/" in key)),
         tuple(
             f"{name}: sent {theirs.get(name)}, here {ours[name]}"
             for name in ours
@@ -93,7 +109,7 @@ def _workspace(parent: Path) -> Iterator[Path]:
 
 
 def _versions() -> dict[str, str]:
-    libraries = ("difficulty-repro", "numpy", "pandas", "scipy")
+    libraries = (_KIT, "numpy", "pandas", "scipy")
     return {"python": platform.python_version()} | {name: metadata.version(name) for name in libraries}
 
 

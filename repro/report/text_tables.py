@@ -119,7 +119,7 @@ def claims_table(claims: Sequence[Claim]) -> TextTable:
         )
         for claim in claims
     ]
-    return TextTable("Claims", ("Verdict", "Place", "Value", "99% interval", "Claim"), rows, 2, prose=True)
+    return TextTable("Claims", ("Verdict", "Place", "Value", "95% interval", "Claim"), rows, 2, prose=True)
 
 
 def _headed(table: Table, lines: list[list[list[str]]]) -> list[list[str]]:

@@ -1,29 +1,38 @@
 """The look that `--until-decided` takes after each round."""
 
-import dataclasses
+from collections import Counter
 
-import pandas as pd
-
-from repro.analysis.sequential import decide
+from repro.analysis.claims.sequential import Look, look
 from repro.core.console import say
+from repro.protocol.allocation import Allocation
 from repro.protocol.study import Study
 from repro.store.database import Store, read_run
 from repro.store.loading import load_run_data
 
 
-def claims_decided(store: Store, study: Study, problems: int) -> bool:
-    """Whether the first `problems` settle every claim of the targets. Later ones may be half done, so they wait."""
-    with read_run(store.folder) as snapshot:
-        run_data = load_run_data(snapshot)
-        finished = [(problem.dataset, problem.id) for problem in study.problems[:problems]]
+class Decider:
+    def __init__(self, store: Store, study: Study) -> None:
+        self._store, self._study = store, study
+        self._last: tuple[int, Look] | None = None
 
-        def prefix(frame: pd.DataFrame) -> pd.DataFrame:
-            return frame[pd.MultiIndex.from_frame(frame[["dataset", "problem_id"]]).isin(finished)]
+    def next_round(self, allocation: Allocation, drawn: int) -> Allocation | None:
+        """None once the claims are settled, or nothing is left that could settle them.
 
-        seen = dataclasses.replace(
-            run_data, samples=prefix(run_data.samples), problems=prefix(run_data.problems)
+        A resumed run passes rounds that it already holds. While `drawn` stays the same, the last look stands.
+        """
+        if self._last is None or self._last[0] != drawn:
+            with read_run(self._store.folder) as snapshot:
+                self._last = drawn, look(load_run_data(snapshot), self._study.targets, allocation.sizes)
+            say(f"After up to {allocation.problems} problems: {_in_words(self._last[1])}.")
+        seen = self._last[1]
+        return (
+            None if seen.settled else allocation.advanced(seen.wanted if seen.decisions else [allocation.at])
         )
-        claims = decide(seen, study.targets)
-    states = "; ".join(f"{name} {state}" for name, state in claims.items())
-    say(f"After {problems} problems: {states or 'no claim of these targets can be tested on this run'}.")
-    return bool(claims) and "undecided" not in claims.values()
+
+
+def _in_words(seen: Look) -> str:
+    if not seen.decisions:
+        return "no claim of these targets can be tested on this run"
+    confirmed = Counter(seen.decisions.values())["confirmed"]
+    others = (f"{name} {state}" for name, state in seen.decisions.items() if state != "confirmed")
+    return "; ".join([f"{confirmed} of {len(seen.decisions)} claims confirmed", *others])

@@ -19,6 +19,7 @@ from repro.engines.base import Engine
 from repro.grading.grade import GRADINGS
 from repro.grading.grader import Grader, Graders
 from repro.problems.load import load_problems
+from repro.protocol.allocation import Allocation
 from repro.protocol.profile import Profile
 from repro.protocol.recordings import all_recordings
 from repro.protocol.study import Study, design_study
@@ -27,7 +28,7 @@ from repro.protocol.variant import Variant
 from repro.run.dispatcher import RunProgress
 from repro.run.grading import GradingQueue
 from repro.run.recorded import load_recording
-from repro.run.scheduler import Scheduler
+from repro.run.scheduler import Look, Scheduler
 from repro.store.database import Store, write_run
 from repro.store.grades import drop_other_verdicts, lacks_verdicts
 from repro.store.provenance import pinned, record_step
@@ -138,14 +139,19 @@ def _generate(
     with Recorder(store) as recorder, _following(grading), progress("Samples", scheduler.owed) as meter:
         drawing = RunProgress(recorder, meter)
 
-        def decided(problems: int) -> bool:
-            from repro.run.deciding import claims_decided
+        def looking() -> Look:
+            from repro.run.deciding import Decider
 
-            recorder.flush()
-            grading.finish()
-            return claims_decided(store, study, problems)
+            decider = Decider(store, study)
 
-        asyncio.run(scheduler.run(drawing, decided if until_decided else None))
+            def look(allocation: Allocation) -> Allocation | None:
+                recorder.flush()
+                grading.finish()
+                return decider.next_round(allocation, drawing.drawn)
+
+            return look
+
+        asyncio.run(scheduler.run(drawing, looking() if until_decided else None))
     return drawing
 
 

@@ -7,7 +7,7 @@ its vote's earlier ones, and an after-solving rating for its solution.
 import asyncio
 import dataclasses
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from repro.core.records import Message, Problem
 from repro.engines.base import Request
@@ -39,28 +39,25 @@ class ProblemRequests:
         self._messages: dict[Ask, tuple[Message, ...]] = {}
         self._solving: dict[tuple[Variant, int], tuple[asyncio.Task[list[Drawn | None]], int]] = {}
 
-    def start(self, tasks: asyncio.TaskGroup, nested: Sequence[Sequence[Variant]]) -> None:
-        """Solutions go first: they take longest, and ratings wait for them."""
-        owed = {
-            variant: [
-                ask
-                for ask in self._study.asks(variant, self._problem)
-                if self._stored.owed(variant, self._problem, ask, self._literal)
-            ]
-            for nest in nested
-            for variant in nest
-        }
+    def start(
+        self,
+        tasks: asyncio.TaskGroup,
+        nested: Sequence[Sequence[Variant]],
+        wanted: Mapping[tuple[Variant, Ask], int],
+    ) -> None:
+        """`wanted` gives each ask's trials. Solutions go first: they take longest, and ratings wait for them."""
         for nest in nested:
-            for ask in sorted({ask for variant in nest for ask in owed[variant] if ask.probe == "solve"}):
-                self._start_solving(tasks, [variant for variant in nest if ask in owed[variant]], ask)
-        for variant, asks in owed.items():
-            for ask in asks:
-                if ask.probe != "solve":
-                    tasks.create_task(self._vote(variant, ask))
+            for ask in sorted({ask for variant, ask in wanted if variant in nest and ask.probe == "solve"}):
+                self._start_solving(tasks, {variant: wanted.get((variant, ask), 0) for variant in nest}, ask)
+        for variant, ask in wanted:
+            if ask.probe != "solve":
+                tasks.create_task(self._vote(variant, ask))
 
-    def _start_solving(self, tasks: asyncio.TaskGroup, nest: Sequence[Variant], ask: Ask) -> None:
-        for trial in range(self._study.trials(ask)):
-            lacking = [v for v in nest if trial not in self._stored.held(v, self._problem, ask)]
+    def _start_solving(self, tasks: asyncio.TaskGroup, nest: Mapping[Variant, int], ask: Ask) -> None:
+        for trial in range(max(nest.values())):
+            lacking = [
+                v for v in nest if trial < nest[v] and trial not in self._stored.held(v, self._problem, ask)
+            ]
             if lacking:
                 task = tasks.create_task(
                     self._dispatcher.draw([self._request(v, ask, trial) for v in lacking])

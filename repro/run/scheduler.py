@@ -7,32 +7,57 @@ API model has a lane of its own. Open weights share this machine, so they take t
 import asyncio
 from collections.abc import Callable, Sequence
 from contextlib import AbstractAsyncContextManager, AsyncExitStack
+from itertools import pairwise
 
 from repro.backends.opening import engine_groups
 from repro.core.errors import ReproError
 from repro.engines.base import Engine
+from repro.protocol.allocation import Allocation, Series, turns
 from repro.protocol.study import Study
+from repro.protocol.targets import Ask
 from repro.protocol.variant import Variant
 from repro.run.dispatcher import Dispatcher, RunProgress
 from repro.run.problem_requests import ProblemRequests, nests
-from repro.store.samples import StoredSamples
+from repro.store.samples import StoredSamples, outstanding
 
 type Opener = Callable[[Sequence[Variant], int], AbstractAsyncContextManager[Engine]]
 """Starts the engine for a group of variants, told how many samples it may be asked for."""
-
-FIRST_ROUND = 40
+type Look = Callable[[Allocation], Allocation | None]
+"""From what has been drawn to what is to be drawn next, or to None when the run is to stop."""
+type Quota = Callable[[Series, int], int]
+"""How many trials of a series are to be drawn for the study's problem at a place."""
 
 
 class Turn:
     """The variants of one engine, and the most samples that it owes for each problem."""
 
     def __init__(self, variants: list[Variant], study: Study, stored: StoredSamples, literal: bool) -> None:
-        self.variants = variants
-        self.nests = nests(variants, literal)
+        self.variants, self.nests = variants, nests(variants, literal)
+        self._study, self._stored, self._literal = study, stored, literal
+        self.limit(lambda series, _: study.trials(series.ask))
+        self.total = sum(self.owed)
+        """For the whole study."""
+
+    def limit(self, quota: Quota) -> None:
+        self._quota = quota
         self.owed = [
-            sum(stored.owed(v, problem, ask, literal) for v in variants for ask in study.asks(v, problem))
-            for problem in study.problems
+            sum(self._lacking(*key, place, trials) for key, trials in self.wanted(place).items())
+            for place in range(len(self._study.problems))
         ]
+
+    def wanted(self, place: int) -> dict[tuple[Variant, Ask], int]:
+        """The trials that each ask is to have on one problem, where the store lacks any of them."""
+        return {
+            (variant, ask): trials
+            for variant in self.variants
+            for ask in self._study.asks(variant, self._study.problems[place])
+            if (trials := self._quota(Series(variant.model, variant.effort, ask), place))
+            and self._lacking(variant, ask, place, trials)
+        }
+
+    def _lacking(self, variant: Variant, ask: Ask, place: int, trials: int) -> int:
+        held = self._stored.held(variant, self._study.problems[place], ask)
+        return outstanding(held, trials, whole=self._literal or ask.probe == "solve")
 
 
 class Scheduler:
@@ -40,26 +65,23 @@ class Scheduler:
         self._study, self._stored, self._open, self._literal = study, stored, opener, literal
         every = [Turn(group, study, stored, literal) for group in engine_groups(study.work)]
         self._turns = [turn for turn in every if any(turn.owed)]
-        self.owed = sum(sum(turn.owed) for turn in self._turns)
+        self.owed = sum(turn.total for turn in self._turns)
         self.owing = [variant for turn in self._turns for variant in turn.variants]
 
-    async def run(self, progress: RunProgress, decided: Callable[[int], bool] | None = None) -> None:
-        """Draw all that is owed, or until `decided` is true of the number of problems finished."""
+    async def run(self, progress: RunProgress, look: Look | None = None) -> None:
+        """Draw all that is owed, or round by round what `look` asks for."""
         local = [turn for turn in self._turns if turn.variants[0].open_weights]
         lanes = [
             _Lane(each) for each in (local, *([turn] for turn in self._turns if turn not in local)) if each
         ]
         count = len(self._study.problems)
         try:
-            if decided is None:
+            if look is None:
                 await self._together(
                     {lane: turns(count) if len(lane.turns) > 1 else [count] for lane in lanes}, progress
                 )
             else:
-                for stop in looks(count):
-                    await self._together({lane: [stop] for lane in lanes}, progress)
-                    if progress.stop is not None or await asyncio.to_thread(decided, stop):
-                        break
+                await self._until_decided(lanes, progress, look)
         except ExceptionGroup as errors:
             raise _first(errors) from None
         finally:
@@ -68,27 +90,36 @@ class Scheduler:
         if progress.stop:
             raise progress.stop
 
+    async def _until_decided(self, lanes: list[_Lane], progress: RunProgress, look: Look) -> None:
+        before: Allocation | None = None
+        allocation: Allocation | None = Allocation.of(self._study)
+        while allocation:
+            for turn in self._turns:
+                turn.limit(_added(before, allocation))
+            await self._together({lane: [allocation.problems] for lane in lanes}, progress)
+            if progress.stop:
+                return
+            before, allocation = allocation, await asyncio.to_thread(look, allocation)
+            self._stored.refresh()
+
     async def _together(self, stops: dict[_Lane, list[int]], progress: RunProgress) -> None:
         async with asyncio.TaskGroup() as tasks:
             for lane in stops:
                 tasks.create_task(self._advance(lane, stops[lane], progress))
 
     async def _advance(self, lane: _Lane, stops: list[int], progress: RunProgress) -> None:
-        for stop in stops:
+        for start, stop in pairwise([0, *stops]):
             for turn in lane.turns:
-                if any(turn.owed[lane.reached : stop]) and (
-                    dispatcher := await self._load(lane, turn, progress)
-                ):
-                    await self._send(turn, range(lane.reached, stop), dispatcher)
+                if any(turn.owed[start:stop]) and (dispatcher := await self._load(lane, turn, progress)):
+                    await self._send(turn, range(start, stop), dispatcher)
             lane.turns.reverse()  # the weights that are loaded open the next round
-            lane.reached = stop
 
     async def _load(self, lane: _Lane, turn: Turn, progress: RunProgress) -> Dispatcher | None:
         if turn not in lane.loaded and not progress.stop:
             await lane.engine.aclose()
             lane.loaded.clear()
             try:
-                engine = await lane.engine.enter_async_context(self._open(turn.variants, sum(turn.owed)))
+                engine = await lane.engine.enter_async_context(self._open(turn.variants, turn.total))
                 lane.loaded[turn] = Dispatcher(engine, progress)
             except ReproError as error:
                 progress.halt(error)
@@ -105,36 +136,26 @@ class Scheduler:
                         break
                     problem = self._study.problems[place]
                     ProblemRequests(self._study, self._stored, dispatcher, problem, self._literal).start(
-                        tasks, turn.nests
+                        tasks, turn.nests, turn.wanted(place)
                     )
 
 
 class _Lane:
     def __init__(self, turns: list[Turn]) -> None:
         self.turns = list(turns)
-        self.reached = 0
-        """How many problems every turn has finished."""
         self.engine = AsyncExitStack()
         self.loaded: dict[Turn, Dispatcher] = {}
 
 
+def _added(before: Allocation | None, now: Allocation) -> Quota:
+    """Only where the allocation grew, so that a sample that failed is not tried again at every look."""
+
+    def quota(series: Series, place: int) -> int:
+        trials = now.trials(series, place)
+        return 0 if before and trials == before.trials(series, place) else trials
+
+    return quota
+
+
 def _first(error: Exception) -> Exception:
     return _first(error.exceptions[0]) if isinstance(error, ExceptionGroup) else error
-
-
-def turns(problems: int) -> list[int]:
-    """For models that take turns on the same GPUs. Rounds double, so each is loaded only a few times."""
-    return _growing(problems, 2.0)
-
-
-def looks(problems: int) -> list[int]:
-    """Where `--until-decided` tests the claims."""
-    return _growing(problems, 1.25)
-
-
-def _growing(problems: int, factor: float) -> list[int]:
-    stops, stop = [], FIRST_ROUND
-    while stop + FIRST_ROUND // 2 < problems:
-        stops.append(stop)
-        stop = max(stop + FIRST_ROUND // 2, round(stop * factor))
-    return [*stops, problems]

@@ -42,7 +42,7 @@ class StoredSamples:
             for ask in ALL_ASKS
         }
         self._variants = {variant: variant_fingerprint(variant, profile.seed) for variant in study.work}
-        self._read()
+        self.refresh()
 
     def variant(self, variant: Variant) -> StoredRow:
         return self._row(self._variants[variant])
@@ -51,7 +51,7 @@ class StoredSamples:
         return self._row(self._prompts[problem.dataset, problem.id, ask])
 
     def held(self, variant: Variant, problem: Problem, ask: Ask) -> Trials:
-        """As the store was when this was made."""
+        """As the store was at the last `refresh`."""
         return self._held[variant].get(self.prompt(problem, ask).id, {})
 
     def owed(self, variant: Variant, problem: Problem, ask: Ask, literal: bool) -> int:
@@ -122,7 +122,7 @@ class StoredSamples:
     def _row(self, fingerprint: str) -> StoredRow:
         return StoredRow(self._ids.get(fingerprint, -1), fingerprint)
 
-    def _read(self) -> None:
+    def refresh(self) -> None:
         rows = self._store.query(
             "SELECT fingerprint, id FROM variants UNION ALL SELECT fingerprint, id FROM prompts"
         )

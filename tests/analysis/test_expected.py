@@ -4,8 +4,8 @@ from math import sqrt
 import pytest
 
 from benchmarks.tolerances import TABLES, TARGETS
-from repro.analysis.claim_measures import MEASURES
-from repro.analysis.claims import all_claims
+from repro.analysis.claims.definitions import all_claims
+from repro.analysis.claims.statistics import STATISTICS
 from repro.analysis.compare import expectations
 from repro.analysis.registry import analyses
 from repro.protocol.models import PAPER_MODELS, label
@@ -76,6 +76,6 @@ def test_every_target_has_an_analysis():
 
 
 def test_every_claim_is_measured_on_samples_that_its_targets_draw():
-    assert {test.measure for test in all_claims().values()} == set(MEASURES)
+    assert {test.measure for test in all_claims().values()} == set(STATISTICS)
     for test in all_claims().values():
-        assert all(set(test.needs) <= set(all_targets()[target].needs) for target in test.targets)
+        assert all(set(test.asks) <= all_targets()[target].asks for target in test.targets)

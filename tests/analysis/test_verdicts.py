@@ -197,7 +197,11 @@ def test_scraps_of_a_run_give_reasons_and_no_error(rows):
 
 def test_without_ratings_only_accuracy_and_tokens_by_cue_are_computed():
     results = analyse(simulate(problems=12, targets=["cues"]), EVERY)
-    assert [found.target.name for found in results if not found.reason] == ["cap_and_grading", "cues"]
+    assert [found.target.name for found in results if not found.reason] == [
+        "cap_and_grading",
+        "cues",
+        "takeaway3",
+    ]
     assert "difficulty ratings on the word scale" in results[0].reason
 
 
@@ -248,7 +252,7 @@ def test_table2_needs_all_four_open_models_and_neither_retired_one(cued):
 
 def test_a_run_in_which_every_reply_is_wrong_shows_no_effect_of_cues(cued):
     found = result(changed(cued, correct=cued.samples["correct"] * 0), "table2")
-    assert "match" not in verdicts(found) and [claim.verdict for claim in found.claims] == ["undecided"]
+    assert "match" not in verdicts(found) and {claim.verdict for claim in found.claims} == {"undecided"}
 
 
 def test_unknown_thinking_tokens_are_not_zero(cued):

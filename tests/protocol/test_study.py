@@ -6,6 +6,7 @@ import pytest
 from repro.core.datasets import PAPER_SIZES
 from repro.core.errors import ReproError
 from repro.core.records import Dataset, Message, Problem
+from repro.protocol.allocation import looks, turns
 from repro.protocol.models import effort_names, variants_of
 from repro.protocol.profile import load_profile
 from repro.protocol.study import design_study
@@ -18,7 +19,6 @@ from repro.protocol.variant import (
     seed_of,
     variant_fingerprint,
 )
-from repro.run.scheduler import looks, turns
 
 FULL = [
     Dataset(key, "upstream", tuple(Problem(key, str(n), "math", "Q") for n in range(size)), {})

@@ -10,9 +10,10 @@ from repro.core.console import progress
 from repro.core.errors import ReproError
 from repro.core.records import Dataset, Problem, Reply
 from repro.engines.base import Engine, SampleError
+from repro.protocol.allocation import Series
 from repro.protocol.profile import load_profile
 from repro.protocol.study import design_study
-from repro.protocol.targets import find_targets
+from repro.protocol.targets import Ask, find_targets
 from repro.run.dispatcher import RunProgress
 from repro.run.scheduler import Scheduler
 from repro.store.database import write_run
@@ -49,14 +50,14 @@ def store(tmp_path):
         yield opened
 
 
-def schedule(store, engine, target="table1", problems=2, decided=None, **changes):
+def schedule(store, engine, target="table1", problems=2, look=None, **changes):
     dataset = Dataset("d", "user", tuple(Problem("d", str(n), "math", f"Q{n}") for n in range(problems)), {})
     profile = load_profile("own", **{"models": ["a"], "budgets": [0]} | changes)
     study = design_study(find_targets([target]), profile, [dataset])
     scheduler = Scheduler(study, register_study(store, study), engine.open, literal=False)
     with Recorder(store) as recorder, progress("", scheduler.owed) as meter:
         run_progress = RunProgress(recorder, meter)
-        asyncio.run(scheduler.run(run_progress, decided))
+        asyncio.run(scheduler.run(run_progress, look and (lambda each: recorder.flush() or look(each))))
     return run_progress
 
 
@@ -128,10 +129,41 @@ def test_a_stop_keeps_what_was_in_flight(store):
     assert len(engine.requests) <= 2 * engine.concurrency
 
 
-def test_until_decided_stops_at_the_first_look_that_decides(store):
+def test_until_decided_draws_whole_problems_for_a_table_and_stops_when_told(store):
     engine, looks = Obliging(), []
-    schedule(store, engine, problems=200, trials=1, ratings=1, decided=lambda n: looks.append(n) or n == 60)
-    assert (looks, len({r.group for r in engine.requests}), engine.opened) == ([40, 60], 60, ["a"])
+
+    def look(allocation):
+        looks.append(allocation.problems)
+        return None if allocation.problems == 60 else allocation.advanced([])
+
+    schedule(store, engine, problems=200, trials=2, ratings=1, budgets=[8192], look=look)
+    assert (looks, engine.opened) == ([40, 60], ["a"])
+    assert Counter(request.group for request in engine.requests) == {f"d/{n}": 4 for n in range(60)}
+
+
+def test_until_decided_draws_for_a_takeaway_only_what_is_wanted_and_nothing_twice(store):
+    engine, hard = Obliging(), Ask("solve", cue=5)
+    wanted = [{Series("a", effort, hard) for effort in ("none", "medium")}]
+    after = []
+
+    def look(allocation):
+        after.append(len(engine.requests))
+        return allocation.advanced(wanted)
+
+    schedule(store, engine, "takeaway3", 70, look, budgets=[0, 1024, 8192], ratings=1)
+    first = 40 * (6 * (4 + 2 + 1) + 3)
+    assert after == [first, first + 30 * (4 + 1), first + 30 * 5 + 70, first + 30 * 5 + 70 + 140]
+    assert len({request.key for request in engine.requests}) == len(engine.requests)
+
+
+def test_until_decided_does_not_try_a_failed_sample_at_every_look(store):
+    def fault(request):
+        if request.group == "d/0":
+            raise SampleError("it broke")
+
+    engine = Obliging(fault)
+    ended = schedule(store, engine, "figure2", 100, lambda allocation: allocation.advanced([]), ratings=1)
+    assert (ended.failed, ended.drawn) == (1, 99)
 
 
 def test_models_add_up_under_one_profile_and_not_across_profiles(store):

@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtr, ndtri
+from scipy.special import ndtri
 
 from repro.analysis.arrays import Floats, Mask, in_order, ratio
-from repro.analysis.claims import FEWEST_PROBLEMS, Z_99
+from repro.analysis.claims.judging import FEWEST_PROBLEMS, REPORT
 from repro.analysis.compare import expectations, judged, shown
 from repro.analysis.grid import Grid
 from repro.analysis.measure import Measure
@@ -217,7 +217,7 @@ def takeaway(found: list[EpochRatings]) -> Claim:
         for one, other in combinations(changes, 2)
         for a, b in zip(one, other, strict=True)
     ]
-    estimates = [gap.estimate(z=-ndtri(ndtr(-Z_99) / len(gaps))) for gap in gaps]
+    estimates = [gap.estimate(z=-ndtri(REPORT.contradicting / len(gaps))) for gap in gaps]
     problems = min(each.problems for each in estimates)
     claim = replace(claim, value=max(abs(each.value) for each in estimates), problems=problems)
     if problems < FEWEST_PROBLEMS:

@@ -6,11 +6,11 @@ Table 1 pools data sets, so a model that only tells AIME from ARC would already 
 
 from collections.abc import Callable
 from dataclasses import replace
+from math import hypot
 
 import numpy as np
 
 from repro.analysis.arrays import GradeColumn
-from repro.analysis.claim_measures import advantage
 from repro.analysis.compare import Scope, compared, expectations, shown, unjudged
 from repro.analysis.correlations import EASE, mean_over_problems, over_cells
 from repro.analysis.grid import Grid
@@ -203,8 +203,18 @@ def _predictor_table(
     for effort in grid.efforts:
         for key, words, part in parts:
             pair = {probe: rho(part.where(efforts=[effort]), probe) for probe in EASE}
-            measures = [*pair.items(), ("advantage", advantage(*pair.values()))]
+            measures = [*pair.items(), ("advantage", _advantage(*pair.values()))]
             cells = (shown(target.name, f"{unit}.{key}.{name}.{effort}", m) for name, m in measures)
             rows.append(Row(words, tuple(cells), f"Effort: {effort}"))
     columns = (*PROBE_LABELS.values(), "Advantage")
     return Table(f"{target.name}_{unit}", title, "Data set", columns, tuple(rows), note=_ADVANTAGE_NOTE)
+
+
+def _advantage(difficulty: Measure, confidence: Measure) -> Measure:
+    """How much better difficulty follows accuracy. Both come from the same resamples, so the test is paired."""
+    return Measure(
+        difficulty.grid,
+        EASE["difficulty"] * difficulty.draws - EASE["confidence"] * confidence.draws,
+        {**difficulty.counted, **confidence.counted},
+        least_noise=hypot(difficulty.least_noise, confidence.least_noise) / 2,
+    )

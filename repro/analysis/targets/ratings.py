@@ -79,6 +79,8 @@ def _entropy(grid: Grid, scale: Scale, dataset: str) -> Measure:
 def between_models(grid: Grid, target: Target) -> TargetResult:
     scale = scale_of(target)
     grid = grid.having(grid.known(Ask("difficulty", scale)))
+    if not grid.rows:
+        return nothing(target)
     level = grid.level("difficulty", scale)
     pairs, draws = between_variants(grid, scale)
     rho = np.diag([1.0 if len(set(row[row > 0])) > 1 else np.nan for row in level])

@@ -1,0 +1,76 @@
+"""What cues change, paired within a problem. Each effect is [variant, draw], in log tokens or in pass@1."""
+
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from repro.analysis.arrays import Floats, ratio
+from repro.analysis.claims.associations import for_each_variant
+from repro.analysis.claims.worst_case import Lean, members, opposite, row_means, values
+from repro.analysis.grid import Grid
+from repro.protocol.targets import LEVELS, Ask, Scale
+
+type Solved = Literal["correct", "log_tokens"]
+
+
+class Comparison(NamedTuple):
+    cue: int
+    control: int
+    """Another cue, or 0 for none."""
+    levels: tuple[int, int] | None = None
+    """The lowest and highest perceived level of the problems that count. None takes all, and needs no rating."""
+
+
+type Contrast = tuple[Comparison, ...]
+
+HARD_CUES, EASY_CUES = (4, 5), (1, 2)
+HARD_OVER_NONE = tuple(Comparison(cue, 0) for cue in HARD_CUES)
+EASY_OVER_NONE = tuple(Comparison(cue, 0) for cue in EASY_CUES)
+HARD_OVER_EASY = (Comparison(4, 2), Comparison(5, 1))
+OVERSTATING = tuple(Comparison(cue, 0, (1, cue - 1)) for cue in HARD_CUES)
+UNDERSTATING = tuple(Comparison(cue, 0, (cue + 1, 5)) for cue in EASY_CUES)
+OVER_AND_UNDER = tuple(
+    Comparison(level + gap, level - gap, (level, level)) for level, gap in ((2, 1), (3, 1), (3, 2), (4, 1))
+)
+"""A cue against the one that is as far below the perceived level as it is above."""
+
+
+def asks_of(contrast: Contrast, scale: Scale) -> tuple[Ask, ...]:
+    solves = {Ask("solve", cue=cue) for each in contrast for cue in (each.cue, each.control)}
+    return (*sorted(solves), *[Ask("difficulty", scale)] * any(each.levels for each in contrast))
+
+
+@for_each_variant
+def effect(grid: Grid, contrast: Contrast, solved: Solved, scale: Scale, lean: Lean) -> Floats:
+    """The mean difference between a cue and its control."""
+    total, count = np.zeros((2, len(grid.rows), len(grid.dataset_of)))
+    for cue, control, levels in contrast:
+        change = _solved(grid, cue, solved, lean) - _solved(grid, control, solved, opposite(lean))
+        counted = ~np.isnan(change)
+        if levels:
+            level = values(grid, Ask("difficulty", scale), "rating")
+            counted &= members(level, *levels, lean, change - row_means(change))
+        total += np.where(counted, change, 0)
+        count += counted
+    return ratio(*grid.resampling.by_dataset(np.array([total, count])).sum(axis=0))
+
+
+@for_each_variant
+def slope(grid: Grid, solved: Solved, lean: Lean) -> Floats:
+    """The change for each step from the easiest cue to the hardest, by least squares within each problem."""
+    steps = np.array(LEVELS) - np.mean(LEVELS)
+    rises = sum(
+        step * _solved(grid, cue, solved, lean if step > 0 else opposite(lean))
+        for cue, step in zip(LEVELS, steps, strict=True)
+        if step
+    )
+    return mean_over_problems(grid, rises / (steps**2).sum())
+
+
+def mean_over_problems(grid: Grid, found: Floats) -> Floats:
+    known = ~np.isnan(found)
+    return ratio(*grid.resampling.by_dataset(np.array([np.where(known, found, 0), known])).sum(axis=0))
+
+
+def _solved(grid: Grid, cue: int, solved: Solved, lean: Lean) -> Floats:
+    return values(grid, Ask("solve", cue=cue), solved).leaning(lean)
