@@ -1,10 +1,10 @@
 """The report's first words: the headline, and one line for each target."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from repro.analysis.results import TargetResult
+from repro.analysis.results import Claim, TargetResult
 from repro.report.record import Report
 from repro.report.text_tables import counted, listed, qualifiers
 
@@ -15,6 +15,7 @@ SECTIONS = {
     "shown": "Shown, with nothing to judge",
     "absent": "Could not be computed",
 }
+MOST_QUOTED = 4
 _VERDICT_WORDS = {"match": "matching", "mismatch": "mismatched", "not_comparable": "not comparable"}
 
 
@@ -61,12 +62,25 @@ def _verdict(report: Report) -> Headline:
             text += f" It can't decide {counted(len(open_), 'claim')}: {' '.join(open_)}"
         return Headline("Reproduced", text)
     if not titles["reproduced"]:
-        return Headline("Undecided", "This run neither confirms nor contradicts the paper.")
+        return Headline("Undecided", _settled(report.claims))
     return Headline(
         "Undecided",
         f"This run agrees with the paper on {listed(titles['reproduced'])} and contradicts it nowhere, "
         f"but can't decide {listed(titles['undecided'] + titles['absent'])}.",
     )
+
+
+def _settled(claims: Sequence[Claim]) -> str:
+    """What a run that decides no target has still found, and which samples it would need for more."""
+    confirmed = [claim.statement for claim in claims if claim.verdict == "confirmed"]
+    if not confirmed:
+        text = "This run neither confirms nor contradicts the paper."
+    elif len(confirmed) > MOST_QUOTED:
+        text = f"This run confirms {counted(len(confirmed), 'claim')}, but no target in full."
+    else:
+        text = f"This run confirms {counted(len(confirmed), 'claim')}: {' '.join(confirmed)}"
+    reasons = Counter(c.note for c in claims if c.verdict == "undecided" and c.note and not c.problems)
+    return " ".join([text, *(f"It can't decide {counted(n, 'claim')}: {why}" for why, n in reasons.items())])
 
 
 def section_of(result: TargetResult) -> str:

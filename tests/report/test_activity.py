@@ -1,7 +1,10 @@
 """What a smoke run prints, and the counts of the target `cap_and_grading`."""
 
 import csv
+from dataclasses import replace
 
+from repro.analysis.analyse import analyse
+from repro.protocol.targets import find_targets
 from repro.store.database import write_run
 from tests.report.runs import made_up_texts, store_run
 from tests.simulation import simulate
@@ -52,3 +55,16 @@ def test_the_cap_and_the_published_grading_are_counted(tmp_path, command):
     assert [values[f"grading.all.{column}"] for column in columns] == [60, 40, 20, 40, 20]
     assert [values[f"grading.cue.5.{column}"] for column in columns] == [50, 100, -50, 0, 50]
     assert "None is recorded at a cap for b." in printed and "differ on 3 of 5 solutions" in printed
+
+
+def test_a_claim_that_the_published_grading_would_change_is_named():
+    run_data = simulate(problems=60, models=["qwen3-14b"], targets=["cues"])
+
+    def note(published):
+        data = replace(run_data, samples=run_data.samples.assign(correct_published=published))
+        [result] = analyse(data, find_targets(["cap_and_grading"]))
+        return next(table.note for table in result.tables if table.name.endswith("by_model"))
+
+    assert note(run_data.samples["correct"]).endswith("every claim would keep its verdict.")
+    hard_cues_help = (run_data.samples["cue"] >= 4).astype("float32")
+    assert "`hard_cues_do_not_help` would be contradicted" in note(hard_cues_help)

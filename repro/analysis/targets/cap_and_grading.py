@@ -4,9 +4,12 @@ These are counts of the run's own samples, so they have no intervals.
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import pandas as pd
 
+from repro.analysis.claims.definitions import all_claims
+from repro.analysis.claims.judging import judge_claim
 from repro.analysis.grid import Grid
 from repro.analysis.registry import analysis
 from repro.analysis.results import Row, Table, TargetResult, Value
@@ -79,11 +82,21 @@ def _grading_tables(grid: Grid, target: Target, both: pd.DataFrame) -> Iterator[
         1,
         f"The two differ on {gained + lost:,} of {len(both):,} solutions: the kit passes {gained:,} that were "
         f"published as failures, and fails {lost:,} that were published as passes. Every verdict of this report "
-        "rests on the kit's grading.",
+        f"rests on the kit's grading. {_claims_that_change(grid)}",
     )
     cues = enumerate(("none", *DIFFICULTY_LABELS))
     rows = tuple(row(name, f"cue.{cue or 'none'}", by_cue[cue]) for cue, name in cues if cue in by_cue)
     yield Table(f"{target.name}_by_cue", "The two gradings by cue, in percent", "Cue", columns, rows, 1)
+
+
+def _claims_that_change(grid: Grid) -> str:
+    samples = grid.run_data.samples
+    published = Grid.of(replace(grid.run_data, samples=samples.assign(correct=samples["correct_published"])))
+    pairs = [(judge_claim(grid, name), judge_claim(published, name)) for name in all_claims()]
+    changes = [
+        f"`{a.name}` would be {b.verdict}, not {a.verdict}" for a, b in pairs if a.verdict != b.verdict
+    ]
+    return f"Under the published one, {'; '.join(changes) or 'every claim would keep its verdict'}."
 
 
 def _percent(target: Target, key: str, part: pd.DataFrame, counted: pd.Series) -> Value:
