@@ -1,21 +1,33 @@
 """Derives the tolerances in `expected/` from sampling noise: `python -m benchmarks.tolerances [--write]`.
 
 Each seed draws a world and six models, and runs the study on them twice, on fresh problems. How far the two
-runs differ is the noise. Repeating one of them on the four open models gives the wider tolerance.
+runs differ is the noise. Repeating one of them on the four open models gives the wider tolerance, and a third
+run, on two of them and a quarter of the problems, gives the tolerance of a row's mean in a small run.
 """
 
 import argparse
+import json
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import replace
+from itertools import combinations
 from math import ceil, floor, log10, sqrt
 
 import numpy as np
 from scipy.special import ndtri
 
-from repro.analysis.compare import FEWEST_PROBLEMS, Expectation, Expectations, expectations
+from repro.analysis.compare import (
+    FEWEST_PROBLEMS,
+    SMALL_PANEL,
+    SMALL_SHARE,
+    Expectation,
+    Expectations,
+    expectations,
+)
 from repro.analysis.grid import Grid
 from repro.analysis.registry import analyses
 from repro.analysis.results import Value
+from repro.core.datasets import PAPER_SIZES
 from repro.core.resources import ROOT
 from repro.protocol.models import OPEN_MODELS
 from repro.protocol.targets import all_targets
@@ -24,14 +36,24 @@ from tests.simulation import FLAT, PAPER, World, simulate
 FALSE_MISMATCHES = 0.01
 """For each whole table. It is a fifth of what is promised, which leaves room for noise unlike the simulation's."""
 
+SMALL_MISSES = 0.05
+"""How often a faithful small run may miss a row's mean. A miss is no mismatch: it leaves the table undecided."""
+QUARTER = ceil(SMALL_SHARE * sum(PAPER_SIZES.values()))
+UNCAPPED = "gpt-5-mini"
+"""The recorded open models mostly think until they are cut, which hides noise that easier problems would show."""
+
 RHO_TABLES = ("table1", "table_a4")
 TABLES = (*RHO_TABLES, "table2", "table_a1", "table_a3")
 TARGETS = (*TABLES, "cells", "figure3", "figure4", "figure5", "figure6")
 _FIRST_SEED = 1_000_000  # The calibration's seeds start at 0, and must not be the ones tuned on.
 
 
-def study(seed: int, **options: object) -> Grid:
-    run_data = simulate(seed, targets=("table1", "table_a4", "table2"), **options)
+type Differences = dict[tuple[str, str, str], dict[str, list[float]]]
+"""By target, family and kind of second run, and then by whose token counts were used."""
+
+
+def study(seed: int, targets: Sequence[str], **options: object) -> Grid:
+    run_data = simulate(seed, targets=targets, **options)
     return Grid.of(replace(run_data, samples=run_data.samples.assign(correct_authors=np.float32("nan"))))
 
 
@@ -55,43 +77,62 @@ def values(grid: Grid, target: str) -> dict[str, Value]:
 def family(target: str, key: str) -> tuple[str, str]:
     """Numbers that share one noise. The simulation does not know which real model or effort is the noisier."""
     if target in RHO_TABLES:
-        return "table1", key.partition(".")[0]
+        return "table1", key if key.endswith(".mean") else key.partition(".")[0]
     if target in ("table2", "table_a1"):
         return target, key.rpartition(".")[2]
     return target, "" if target == "cells" else key
 
 
-def differences(seeds: int) -> dict[tuple[str, str, bool], list[float]]:
-    """By family, and by whether the second run had only the open models."""
-    found = defaultdict(list)
+def differences(seeds: int, wanted: Sequence[str]) -> Differences:
+    found: Differences = defaultdict(lambda: defaultdict(list))
     pairs = range(_FIRST_SEED, _FIRST_SEED + 2 * seeds, 2)
-    worlds = [(seed, varied(seed), TARGETS) for seed in pairs]
+    worlds = [(seed, varied(seed), wanted) for seed in pairs]
     # Rho over cells is twice as noisy in a flat world, and the paper does not tell which world it is in.
-    worlds += [(seed + _FIRST_SEED, FLAT, RHO_TABLES) for seed in pairs[::2]]
-    for seed, world, targets in worlds:
-        first, second = (study(seed + run, traits=seed, world=world) for run in (0, 1))
+    worlds += [(seed + _FIRST_SEED, FLAT, [t for t in wanted if t in RHO_TABLES]) for seed in pairs[::2]]
+    if "figure6" in wanted:
+        worlds += [(seed, replace(varied(seed), tokens_of=UNCAPPED), ["figure6"]) for seed in pairs]
+    panels = list(combinations(OPEN_MODELS, SMALL_PANEL))
+    for number, (seed, world, targets) in enumerate(worlds):
+        if not targets:
+            continue
+        first, second = (study(seed + run, targets, traits=seed, world=world) for run in (0, 1))
         for target in targets:
+            table, runs = expectations(target), {"same": second}
+            if any(paper.tolerance_open for paper in table.values.values()):
+                runs["open"] = second.where(OPEN_MODELS)
+            if table.judges_small_runs:
+                models = panels[number % len(panels)]
+                runs["small"] = study(
+                    seed + 1, [target], problems=QUARTER, models=models, traits=seed, world=world
+                )
             paper = values(first, target)
-            pooled = any(e.tolerance_open for e in expectations(target).values.values())
-            for open_only in (False, True) if pooled else (False,):
-                for key, ours in values(second.where(OPEN_MODELS) if open_only else second, target).items():
+            for run, grid in runs.items():
+                for key, ours in values(grid, target).items():
                     if min(ours.problems, paper[key].problems) >= FEWEST_PROBLEMS:
-                        found[*family(target, key), open_only].append(ours.value - paper[key].value)
+                        found[*family(target, key), run][world.tokens_of].append(
+                            ours.value - paper[key].value
+                        )
     return found
 
 
-def derive(target: str, found: dict[tuple[str, str, bool], list[float]]) -> Expectations:
+def derive(target: str, found: Differences) -> Expectations:
     old = expectations(target)
-    z = round(float(ndtri(1 - FALSE_MISMATCHES / (2 * len(old.values)))), 2)
+    means = sum(bool(paper.tolerance_small) for paper in old.values.values())
+    z = round(float(ndtri(1 - FALSE_MISMATCHES / (2 * (len(old.values) - means)))), 2)
 
     def one(key: str, paper: Expectation) -> Expectation:
-        def spread(open_only: bool) -> float:
-            return sqrt(np.mean(np.square(found[*family(target, key), open_only])))
+        def spread(run: str) -> float:
+            return max(sqrt(np.mean(np.square(steps))) for steps in found[*family(target, key), run].values())
 
-        noise = rounded_up(spread(False) / sqrt(2))
+        noise = rounded_up(spread("same") / sqrt(2))
         tolerance = rounded_up(paper.span + z * sqrt(2) * noise)
-        wider = paper.tolerance_open and max(tolerance, rounded_up(paper.span + z * spread(True)))
-        return paper.model_copy(update={"noise": noise, "tolerance": tolerance, "tolerance_open": wider})
+        wider = paper.tolerance_open and max(tolerance, rounded_up(paper.span + z * spread("open")))
+        small = paper.tolerance_small and max(
+            wider, rounded_up(ndtri(1 - SMALL_MISSES / 2) * spread("small"))
+        )
+        return paper.model_copy(
+            update={"noise": noise, "tolerance": tolerance, "tolerance_open": wider, "tolerance_small": small}
+        )
 
     return Expectations(place=old.place, z=z, values={key: one(key, e) for key, e in old.values.items()})
 
@@ -111,7 +152,9 @@ def as_toml(table: Expectations) -> str:
         "[values]",
     ]
     for key, paper in table.values.items():
-        fields = ", ".join(f"{name} = {x}" for name, x in paper.model_dump(exclude_defaults=True).items())
+        fields = ", ".join(
+            f"{name} = {json.dumps(x)}" for name, x in paper.model_dump(exclude_defaults=True).items()
+        )
         lines.append(f'"{key}" = {{ {fields} }}')
     return "\n".join(lines) + "\n"
 
@@ -120,18 +163,20 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seeds", type=int, default=100)
     parser.add_argument("--write", action="store_true", help="replace the figures in expected/")
+    parser.add_argument("--targets", nargs="+", choices=TARGETS, default=TARGETS)
     options = parser.parse_args()
-    found = differences(options.seeds)
+    found = differences(options.seeds, options.targets)
     print(
-        "| Target | Numbers like | Noise | Tolerance | On four models | In expected/ |\n" + "|---" * 6 + "|"
+        "| Target | Numbers like | Noise | Tolerance | On four models | Small run | In expected/ |\n"
+        + "|---" * 7
+        + "|"
     )
-    for target in TARGETS:
+    for target in options.targets:
         table = derive(target, found)
         for key in {family(target, key): key for key in table.values}.values():
             new, old = table.values[key], expectations(target).values[key]
-            print(
-                f"| {target} | {key} | {new.noise} | {new.tolerance} | {new.tolerance_open or ''} | {old.tolerance} |"
-            )
+            figures = (new.noise, new.tolerance, new.tolerance_open, new.tolerance_small, old.tolerance)
+            print(f"| {target} | {key} | {' | '.join(str(figure or '') for figure in figures)} |")
         if options.write:
             (ROOT / "expected" / f"{target}.toml").write_text(as_toml(table))
 

@@ -3,7 +3,7 @@
 `expected/` holds the paper's numbers, and docs/trust-a-verdict.md gives the reasons for the rule.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cache, partial
 from math import isnan, sqrt
@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from pydantic import BaseModel, ConfigDict
 
+from repro.analysis.grid import Grid
 from repro.analysis.measure import Z_95, Estimate, Measure, widened
 from repro.analysis.results import Table, Value, Verdict
 from repro.core.datasets import DATASETS
@@ -21,7 +22,10 @@ from repro.protocol.models import OPEN_MODELS, PAPER_MODELS, label
 from repro.protocol.variant import EFFORTS
 
 WIDE = "tolerance wider than the effect"
+ROUGH = "judged on row means"
 THIN = "fewer trials than the paper"
+HIDDEN = "Missing or ungraded samples could change the verdict."
+_TOO_FEW = "Too few of the study's problems have been measured for a verdict."
 _FEWEST_TRIALS = 4
 """The paper's solutions a problem, and the fewest ratings that decide its vote."""
 _COMPLETE = 0.95
@@ -29,6 +33,9 @@ _RARE = 0.1
 
 FEWEST_PROBLEMS = 10
 LEAST_SHARE = 0.1
+SMALL_SHARE, SMALL_PANEL = 0.25, 2
+"""The share of the problems, and the number of open models, for which `tolerance_small` is derived."""
+_LEAST_SMALL_SHARE = 0.95 * SMALL_SHARE
 _Z_ONE_SIDED = 1.645
 _LEAST_OF_EFFECT = 1 / 3
 """A wide tolerance must not let "no effect" pass for an effect that the paper shows clearly."""
@@ -39,13 +46,17 @@ class Expectation(BaseModel):
 
     value: float
     """As the paper prints it, or the middle of a range."""
+    models: tuple[str, ...] = ()
+    """Whose it is, where the text quotes it for some models. Of several, it is the largest."""
     span: float = 0.0
     """Half the width of that range, or of the rounding of a rough figure. The tolerance includes it."""
     noise: float
     """The standard deviation of the number between studies of the paper's size."""
     tolerance: float
     tolerance_open: float | None = None
-    """For a number that pools all six models: the tolerance when API models are missing."""
+    """For a number that pools all six models: the tolerance when API models are missing. None if it needs them."""
+    tolerance_small: float | None = None
+    """For the mean of a table's row: the tolerance in a small run, whose single cells are too noisy to match."""
 
 
 class Expectations(BaseModel):
@@ -56,6 +67,10 @@ class Expectations(BaseModel):
     z: float
     """How many standard deviations a tolerance spans. It grows with the number of values."""
     values: dict[str, Expectation]
+
+    @property
+    def judges_small_runs(self) -> bool:
+        return any(paper.tolerance_small for paper in self.values.values())
 
 
 @cache
@@ -69,6 +84,8 @@ class Scope(NamedTuple):
     models: Sequence[str] = PAPER_MODELS
     efforts: Sequence[str] = EFFORTS
     datasets: Sequence[str] = tuple(DATASETS)
+    by_model: bool = False
+    """It sums up a value for each model or pair of models, so absent models could account for any difference."""
 
 
 def shown(target: str, key: str, measure: Measure, note: str = "") -> Value:
@@ -81,19 +98,84 @@ def compared(target: str, key: str, measure: Measure, scope: Scope) -> Value:
     table = expectations(target)
     if key not in table.values:
         return shown(target, key, measure, "The paper has no such number.")
-    paper, grid = table.values[key], measure.grid.having(measure.measured)
-    models = [model for model in scope.models if model in grid.paper_models]
-    tolerance, marks = paper.tolerance, []
-    if paper.tolerance_open and set(OPEN_MODELS) <= set(models) < set(scope.models):
-        tolerance, scope = paper.tolerance_open, scope._replace(models=models)
-        marks.append(f"{len(models)} of {len(PAPER_MODELS)} models")
-    if obstacle := _obstacle(measure, scope):
-        # It still stands beside the paper's number, so its interval allows for the run's smaller size.
+    paper, panel = table.values[key], _smaller_panel(measure, scope)
+    scope = scope._replace(models=panel or scope.models)
+    lacking = [model for model in OPEN_MODELS if panel and model not in panel]
+    tolerance = paper.tolerance_open if panel and paper.tolerance_open else paper.tolerance
+
+    def beside(note: str, excused: bool) -> Value:
+        """It still stands beside the paper's number, so its interval allows for the run's smaller size."""
         size = measure.measured.any(axis=0).sum() / sum(DATASETS[name].size for name in scope.datasets)
-        value = _value(target, key, measure, measure.estimate(min(1.0, size)), obstacle)
-        retired = set(scope.models).isdisjoint(OPEN_MODELS)
-        return replace(value, expected=paper.value, tolerance=tolerance, retired=retired)
-    return judged(target, key, measure, _share(measure, scope), tolerance, marks)
+        value = _value(target, key, measure, measure.estimate(min(1.0, size)), note)
+        return replace(value, expected=paper.value, tolerance=tolerance, excused=excused)
+
+    if obstacle := _obstacle(measure, scope):
+        return beside(obstacle, excused=set(scope.models).isdisjoint(OPEN_MODELS))
+    if panel and not paper.tolerance_open:
+        return beside(f"The paper's number is over six models, and this is over {len(panel)}.", excused=True)
+    if lacking and not table.judges_small_runs:
+        return beside(_no_samples_of(lacking), excused=False)
+
+    share, marks = _share(measure, scope), [f"{len(panel)} of {len(PAPER_MODELS)} models"] * bool(panel)
+    value = judged(target, key, measure, share, tolerance, marks)
+    if table.judges_small_runs and (lacking or (share < _COMPLETE and value.verdict == "inconclusive")):
+        return _in_small_run(value, measure.estimate(share), share, scope.models, table)
+    if panel and scope.by_model and value.verdict == "mismatch":
+        return replace(
+            value, verdict="inconclusive", note=f"{value.note} But the absent models could be the cause."
+        )
+    return value
+
+
+def _smaller_panel(measure: Measure, scope: Scope) -> list[str]:
+    """The models that stand for the paper's six, in a number that pools them; empty if all or too few are here."""
+    grid = measure.grid.having(measure.measured)
+    present = {*grid.paper_models, *_started(grid).intersection(OPEN_MODELS)}
+    enough = len(present.intersection(OPEN_MODELS)) >= SMALL_PANEL
+    return (
+        [model for model in PAPER_MODELS if model in present]
+        if enough and present < set(scope.models) == set(PAPER_MODELS)
+        else []
+    )
+
+
+def _in_small_run(
+    value: Value, found: Estimate, share: float, models: Sequence[str], table: Expectations
+) -> Value:
+    """With few models or problems a row's mean has to match, and its cells only must not stand out.
+
+    Nothing is a mismatch here, since two models need not behave as six do together.
+    """
+    paper, few = table.values[value.key], not set(OPEN_MODELS) <= set(models)
+    ends = [found.moved(step) for step in found.hidden]
+
+    far = f"It {'could be' if any(found.hidden) else 'is'} far from the paper's, which only a larger run can settle."
+
+    def undecided(note: str) -> Value:
+        return replace(value, verdict="inconclusive", note=note)
+
+    if share < _LEAST_SMALL_SHARE or isnan(found.noise):
+        return undecided(value.note if isnan(found.noise) else _TOO_FEW)
+    if paper.tolerance_small:
+        # Variance grows as 1 / share, from the complete run's tolerance to the small one's.
+        way = 1.0 if few else min(1.0, (1 / share - 1) / (1 / SMALL_SHARE - 1))
+        tolerance = round(sqrt((1 - way) * value.tolerance**2 + way * paper.tolerance_small**2), 3)
+        marks = [mark for mark in value.marks if mark != WIDE]
+        value = replace(
+            value, tolerance=tolerance, marks=(*marks, ROUGH, *[WIDE] * (tolerance >= abs(paper.value)))
+        )
+        if all(abs(end.value - paper.value) <= tolerance and not _faint(end, paper) for end in ends):
+            return replace(value, verdict="match", note="")
+        return undecided(far)
+
+    clear = abs(paper.value) > table.z * paper.noise / sqrt(share * len(models) / len(PAPER_MODELS))
+    for end in ends:
+        if _rule(end, share, paper, value.tolerance, table.z).verdict == "mismatch" or (
+            clear and _faint(end, paper)
+        ):
+            return undecided(far)
+    note = "In a run this small, a cell is judged through the mean of its row."
+    return replace(value, verdict="not_comparable" if few else "inconclusive", note=note, excused=True)
 
 
 def judged(
@@ -108,13 +190,15 @@ def judged(
         verdict, note = "inconclusive", f"{note} But its votes have fewer ratings, which could be the cause."
     value = _value(target, key, measure, found, note)
     sparse = found.problems < _RARE * measure.measured.any(axis=0).sum()
+    least, most = measure.extremes
+    emptied = note == HIDDEN or most - least > tolerance
     return replace(
         value,
         expected=paper.value,
         tolerance=tolerance,
         verdict=verdict,
         marks=(*value.marks, *marks, *[THIN] * bool(thin), *[WIDE] * (tolerance >= abs(paper.value))),
-        rare=bool(verdict == "inconclusive" and share >= _COMPLETE and sparse),
+        rare=bool(verdict == "inconclusive" and share >= _COMPLETE and sparse and not emptied),
     )
 
 
@@ -122,7 +206,7 @@ def unjudged(table: Table, name: str, title: str, note: str) -> Table:
     """A variation on one of the paper's tables: it stands beside the paper's numbers, without verdicts."""
 
     def plain(value: Value) -> Value:
-        return replace(value, target=name, verdict="not_comparable", note=note, rare=False)
+        return replace(value, target=name, verdict="not_comparable", note=note, rare=False, excused=False)
 
     return replace(table.map(plain), name=name, title=title, note=note)
 
@@ -149,14 +233,20 @@ def _obstacle(measure: Measure, scope: Scope) -> str:
         return reason
     if not run_data.paper_protocol:
         return "The run's trial counts or cue wordings are not the paper's."
-    # A model with samples, but none for this number, is unfinished. That is inconclusive, and no obstacle.
-    ran = {model for model, _ in grid.arrays.variants} - set(run_data.substitutes)
-    wanted = OPEN_MODELS if len(scope.models) == len(PAPER_MODELS) else scope.models
-    if lacking := [model for model in wanted if model not in ran]:
-        return f"The run has no samples of {', '.join(map(label, lacking))}."
+    if lacking := [model for model in scope.models if model not in _started(grid)]:
+        return _no_samples_of(lacking)
     if lacking := [d for d in scope.datasets if d not in run_data.paper_datasets or d not in grid.datasets]:
         return f"The run lacks the paper's problems of {', '.join(map(label, lacking))}."
     return ""
+
+
+def _started(grid: Grid) -> set[str]:
+    """A model with samples, but none for some number, is unfinished. That is inconclusive, and no obstacle."""
+    return {model for model, _ in grid.arrays.variants} - set(grid.run_data.substitutes)
+
+
+def _no_samples_of(models: Iterable[str]) -> str:
+    return f"The run has no samples of {', '.join(map(label, models))}."
 
 
 def _share(measure: Measure, scope: Scope) -> float:
@@ -176,9 +266,18 @@ class Ruling(NamedTuple):
 
 
 def rule(found: Estimate, share: float, paper: Expectation, tolerance: float, z: float) -> Ruling:
-    """`share` is the run's size over the paper's."""
+    """`share` is the run's size over the paper's. A verdict has to hold whatever the missing samples are."""
+    down, up = found.hidden
+    nearest = min(max(paper.value - found.value, down), up)
+    rulings = [_rule(found.moved(step), share, paper, tolerance, z) for step in {0.0, down, up, nearest}]
+    if len({ruling.verdict for ruling in rulings}) > 1:
+        return Ruling("inconclusive", HIDDEN)
+    return _rule(found, share, paper, tolerance, z)
+
+
+def _rule(found: Estimate, share: float, paper: Expectation, tolerance: float, z: float) -> Ruling:
     if share < LEAST_SHARE:
-        return Ruling("inconclusive", "Too few of the study's problems have been measured for a verdict.")
+        return Ruling("inconclusive", _TOO_FEW)
     if found.problems < FEWEST_PROBLEMS:
         return Ruling("inconclusive", f"Fewer than {FEWEST_PROBLEMS} problems fall in this cell.")
     if isnan(found.noise):
@@ -198,6 +297,10 @@ def rule(found: Estimate, share: float, paper: Expectation, tolerance: float, z:
         return Ruling("inconclusive", "It is outside the tolerance, but this run's noise could explain that.")
     if Z_95 * ours > tolerance or abs(found.projected - paper.value) + still_to_move > tolerance:
         return Ruling("inconclusive", "It is within the tolerance, but too noisy to count as a match.")
-    if abs(paper.value) > z * paper.noise and found.projected / paper.value < _LEAST_OF_EFFECT:
+    if abs(paper.value) > z * paper.noise and _faint(found, paper):
         return Ruling("inconclusive", "It is within the tolerance, but under a third of the paper's effect.")
     return Ruling("match", "")
+
+
+def _faint(found: Estimate, paper: Expectation) -> bool:
+    return found.projected / paper.value < _LEAST_OF_EFFECT

@@ -13,16 +13,15 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from repro.analysis.arrays import Floats, GradeColumn, Ints, ratio
+from repro.analysis import extremes
+from repro.analysis.arrays import Floats, GradeColumn, Ints, Range, ratio
 from repro.analysis.grid import Grid, remembered
-from repro.analysis.measure import CORRELATION, Measure, absent, averaged, mean_of
-from repro.analysis.resampling import COLUMNS, Resampling, stretched
+from repro.analysis.measure import CORRELATION, Measure, absent, averaged
+from repro.analysis.resampling import COLUMNS, Resampling, Sums
 from repro.protocol.targets import LEVELS, SOLVE, Ask, Probe, Scale
 
 EASE: Mapping[Probe, int] = {"difficulty": -1, "confidence": 1}
 """The sign that makes each probe's correlation with accuracy positive when the model is right about itself."""
-SMALL_CELLS = 1.3
-"""Resampling can't vary a cell of one problem, or fill an empty one. `benchmarks.calibration` checks this allowance."""
 
 _CELLS_AT_ONCE = 1000
 
@@ -35,13 +34,35 @@ def over_cells(grid: Grid, probe: Probe, scale: Scale, grading: GradeColumn) -> 
     group = np.arange(len(level))[:, None] * len(grid.datasets) + grid.dataset_of
     cells = np.full(level.shape, -1)
     codes, cells[both] = np.unique((group * len(LEVELS) + level - 1)[both], return_inverse=True)
-    sizes = grid.resampling.sums(cells, len(codes))
-    means = ratio(grid.resampling.sums(cells, len(codes), accuracy), sizes)
+
+    def rho_and_count(sums: Sums) -> Floats:
+        sizes = sums(cells, len(codes), 1.0)
+        means = ratio(sums(cells, len(codes), accuracy), sizes)
+        return np.array([rho_of_columns(codes % len(LEVELS) + 1, means), (sizes > 0).sum(axis=0)])
+
+    def rho_if(levels: Floats, accuracies: Floats) -> float:
+        at = ~np.isnan(levels)
+        found, cell = np.unique(group[at] * len(LEVELS) + levels[at].astype(int) - 1, return_inverse=True)
+        means = np.bincount(cell, accuracies[at]) / np.bincount(cell)
+        return float(rho_of_columns(found % len(LEVELS) + 1, means[:, None])[0])
+
+    ranges = grid.level_range(probe, scale), grid.accuracy_range(0, grading)
+    # A problem whose level is open, or which has no grade, could fill a cell of its own or leave one empty.
+    loose = extremes.unsure(ranges[0]) | extremes.unsure(*ranges) & ~both
+    firm = len(np.unique(cells[both & ~loose]))
+    rho, count = grid.resampling.jackknifed(rho_and_count)
     counted = {Ask(probe, scale): both, SOLVE: both}
-    rho = stretched(rho_of_columns(codes % len(LEVELS) + 1, means), SMALL_CELLS)
+    most = len(level) * len(grid.datasets) * len(LEVELS)
     return (
-        Measure(grid, rho, counted, bounds=CORRELATION, shrinks=True),
-        Measure(grid, (sizes > 0).sum(axis=0).astype(float), counted, bounds=(0, np.inf), shrinks=True),
+        Measure(
+            grid,
+            rho,
+            counted,
+            bounds=CORRELATION,
+            shrinks=True,
+            worst=extremes.of_correlation(*ranges, rho_if),
+        ),
+        Measure(grid, count, counted, bounds=(0, most), shrinks=True, worst=(firm, firm + int(loose.sum()))),
     )
 
 
@@ -51,8 +72,15 @@ def over_problems(grid: Grid, rated: Ask, other: Ask | None) -> list[Measure]:
     level = grid.level(rated.probe, rated.scale)
     if other is None:
         values = np.broadcast_to(grid.problems["rating"].to_numpy(), level.shape)
+        partner = Range(values, values)
+    elif other == SOLVE:
+        values, partner = grid.accuracy(), grid.accuracy_range()
     else:
-        values = grid.accuracy() if other == SOLVE else _or_nan(grid.level(other.probe, other.scale))
+        values, partner = (
+            _or_nan(grid.level(other.probe, other.scale)),
+            grid.level_range(other.probe, other.scale),
+        )
+    own = grid.level_range(rated.probe, rated.scale)
     both = (level > 0) & ~np.isnan(values)
     return [
         Measure(
@@ -62,6 +90,7 @@ def over_problems(grid: Grid, rated: Ask, other: Ask | None) -> list[Measure]:
             bounds=CORRELATION,
             # What chance alone gives to a rank correlation near zero.
             least_noise=(1 - draws[0] ** 2) / sqrt(max(1, both[place].sum() - 1)),
+            worst=extremes.of_correlation(extremes.row(own, place), extremes.row(partner, place)),
         )
         for place, draws in enumerate(rho_over_problems(grid.resampling, level, values))
     ]
@@ -69,14 +98,6 @@ def over_problems(grid: Grid, rated: Ask, other: Ask | None) -> list[Measure]:
 
 def mean_over_problems(grid: Grid, rated: Ask, other: Ask | None) -> Measure:
     return averaged(grid, over_problems(grid, rated, other))
-
-
-def mean_within_datasets(grid: Grid, rated: Ask, other: Ask) -> Measure:
-    """The mean of each data set's mean rho, so that differences between data sets add nothing."""
-    whole = mean_over_problems(grid, rated, other)
-    parts = [mean_over_problems(grid.where(datasets=[name]), rated, other) for name in grid.datasets]
-    draws = [part.draws for part in parts if not np.isnan(part.draws[0])]
-    return replace(whole, draws=mean_of(np.array(draws))) if draws else absent(grid)
 
 
 @remembered
@@ -91,20 +112,26 @@ def between_variants(grid: Grid, scale: Scale) -> tuple[Ints, Floats]:
     return pairs, np.vstack(draws)
 
 
-def agreement(grid: Grid, scale: Scale, quantile: float, same_model: bool = True) -> Measure:
-    """A quantile of the pairs' rho. `same_model` keeps the pairs that differ only in effort."""
+def agreement(grid: Grid, scale: Scale, quantile: float) -> Measure:
+    """A quantile of the pairs' rho."""
     rated = grid.level("difficulty", scale) > 0
     if len(rated) < 2:
         return absent(grid)
     pairs, draws = between_variants(grid, scale)
-    models = np.array([model for model, _ in grid.variants])[pairs]
-    draws = draws[~np.isnan(draws[:, 0]) & (same_model | (models[:, 0] != models[:, 1]))]
+    kept = ~np.isnan(draws[:, 0])
+    pairs, draws = pairs[kept], draws[kept]
     counted = {Ask("difficulty", scale): rated}
     if not len(draws):
         return replace(absent(grid), counted=counted)
     # A pair that is undefined in one resample keeps the value that it has in the run.
     summary = np.quantile(np.where(np.isnan(draws), draws[:, :1], draws), quantile, axis=0)
-    return Measure(grid, summary, counted, bounds=CORRELATION, shrinks=True)
+    level = grid.level_range("difficulty", scale)
+    ends = [
+        extremes.of_correlation(extremes.row(level, one), extremes.row(level, other)) or (rho, rho)
+        for (one, other), rho in zip(pairs, draws[:, 0], strict=True)
+    ]
+    least, most = np.quantile(np.where(np.isnan(ends), CORRELATION, ends), quantile, axis=0)
+    return Measure(grid, summary, counted, bounds=CORRELATION, shrinks=True, worst=(least, most))
 
 
 def _or_nan(level: np.ndarray) -> Floats:

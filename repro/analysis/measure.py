@@ -1,9 +1,9 @@
 """A statistic with its draws, and the estimate that they give."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from math import hypot, inf, isnan, log, nan
+from math import hypot, isnan, log, nan
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -28,6 +28,11 @@ class Estimate(NamedTuple):
     noise: float
     """The standard error of `projected`."""
     problems: int
+    hidden: tuple[float, float] = (0.0, 0.0)
+    """How far missing and ungraded samples could move the value, down and up."""
+
+    def moved(self, step: float) -> Estimate:
+        return self._replace(value=self.value + step, projected=self.projected + step)
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,11 +43,14 @@ class Measure:
     """For each ask, the grid's (variant, problem) cells that enter it."""
     pool: Mask | None = None
     """The cells that were measured, where only some of them, such as those at one level, enter it."""
-    bounds: tuple[float, float] = (-inf, inf)
+    bounds: tuple[float, float] = field(kw_only=True)
+    """The range of the quantity, which no interval leaves."""
     least_noise: float = 0.0
     """Resampling can't show noise that a few problems happen to lack."""
     shrinks: bool = False
     """It is nearer to zero on fewer problems."""
+    worst: tuple[float, float] | None = None
+    """The lowest and highest value that it could take, whatever the missing and ungraded samples are."""
 
     @cached_property
     def entered(self) -> Mask:
@@ -56,6 +64,12 @@ class Measure:
     def problems(self) -> int:
         return int(self.entered.any(axis=0).sum())
 
+    @property
+    def extremes(self) -> tuple[float, float]:
+        """`worst`, taken to hold the value itself."""
+        ends = (self.draws[0], *(self.worst or ()))
+        return float(np.fmin.reduce(ends)), float(np.fmax.reduce(ends))
+
     def estimate(self, share: float = 1.0, z: float = Z_95) -> Estimate:
         """`share` is the run's size over the paper's. The interval allows for both sizes."""
         value, problems = float(self.draws[0]), self.problems
@@ -66,9 +80,13 @@ class Measure:
         shift = -log(share) * growth(self.draws) if self.shrinks and share > 0 else 0.0
         # The shift is an extrapolation, so half of it counts as noise.
         wider, reach = hypot(error, shift / 2), widened(z, problems)
-        low = max(self.bounds[0], min(value - reach * error, value + shift - reach * wider))
-        high = min(self.bounds[1], max(value + reach * error, value + shift + reach * wider))
-        return Estimate(value, low, high, value + shift, wider, problems)
+        least, most = self.extremes
+        low = least + min(-reach * error, shift - reach * wider)
+        high = most + max(reach * error, shift + reach * wider)
+        low, high, projected = (
+            min(max(x, self.bounds[0]), self.bounds[1]) for x in (low, high, value + shift)
+        )
+        return Estimate(value, low, high, projected, wider, problems, (least - value, most - value))
 
 
 def widened(z: float, problems: int) -> float:
@@ -86,23 +104,23 @@ def averaged(grid: Grid, parts: Sequence[Measure]) -> Measure:
     if not parts:
         return absent(grid)
     counted = {ask: np.vstack([part.counted[ask] for part in parts]) for ask in parts[0].counted}
-    floors = [part.least_noise for part in parts if not isnan(part.draws[0])]
+    defined = [part for part in parts if not isnan(part.draws[0])]
+    least, most = mean_of(np.array([part.extremes for part in defined]).reshape(-1, 2))
     return replace(
         parts[0],
         grid=grid,
-        draws=mean_of(
-            np.array([part.draws for part in parts if not isnan(part.draws[0])]).reshape(-1, COLUMNS)
-        ),
+        draws=mean_of(np.array([part.draws for part in defined]).reshape(-1, COLUMNS)),
         counted=counted,
         pool=np.vstack([part.measured for part in parts]),
-        least_noise=hypot(*floors) / max(1, len(floors)),
+        least_noise=hypot(*(part.least_noise for part in defined)) / max(1, len(defined)),
+        worst=(least, most) if any(part.worst for part in defined) else None,
     )
 
 
 def absent(grid: Grid) -> Measure:
     """Stands for a number of the paper for which the run has nothing."""
     nowhere = np.zeros((len(grid.rows), len(grid.dataset_of)), bool)
-    return Measure(grid, np.full(COLUMNS, nan), {Ask("solve"): nowhere})
+    return Measure(grid, np.full(COLUMNS, nan), {Ask("solve"): nowhere}, bounds=(nan, nan))
 
 
 def tidy(measures: Iterable[tuple[Sequence[Any], Measure]], *names: str) -> pd.DataFrame:

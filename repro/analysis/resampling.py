@@ -5,7 +5,8 @@ run itself. Then come bootstrap resamples, which show noise, and random parts of
 statistic shrinks on fewer problems.
 """
 
-from functools import lru_cache
+from collections.abc import Callable
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,9 @@ PARTS = 60
 SIZES = (0.7, 0.35)
 COLUMNS = 1 + RESAMPLES + len(SIZES) * PARTS
 
+type Sums = Callable[[NDArray[Any], int, NDArray[Any] | float], Floats]
+
+_RESAMPLED = slice(1, 1 + RESAMPLES)
 _SEED = 658
 _SMALLEST_STRATUM = 5
 _BLOCK = 8192
@@ -49,15 +53,39 @@ class Resampling:
 
     def sums(self, groups: NDArray[Any], count: int, values: NDArray[Any] | float = 1.0) -> Floats:
         """Draws of the total of `values` in each group. `groups` is [..., problem], and -1 counts nowhere."""
-        values = np.broadcast_to(values, groups.shape)
-        totals = np.zeros((count, COLUMNS))
-        for start in range(0, len(self._weights), _BLOCK):
-            block = slice(start, start + _BLOCK)
-            weights, group = self._weights[block].astype(float), groups[..., block]
-            at = np.nonzero(group >= 0)
-            members = csr_array((values[..., block][at], (group[at], at[-1])), (count, len(weights)), float)
-            totals += members @ weights
-        return totals
+        return _sums(self._weights, groups, count, values)
+
+    def jackknifed(self, statistic: Callable[[Sums], Floats]) -> Floats:
+        """Draws of a statistic over small groups, whose noise comes from leaving out each problem in turn.
+
+        A resample can't vary a group of one problem, so the bootstrap shows too little of such a statistic's
+        noise. The jackknife's variance is on average no smaller than the true one (the Efron-Stein inequality).
+        Each problem's influence is then weighted as the resamples weight it, so draws stay paired with all others.
+        `statistic` is given a stand-in for `sums`, and gives [..., draw].
+        """
+        problems = len(self._weights)
+        folds = min(problems, RESAMPLES)  # More problems than that are left out several at a time.
+        weights = self._weights.copy()
+        weights[:, _RESAMPLED] = np.arange(problems)[:, None] % max(1, folds) != np.arange(RESAMPLES)
+        draws = statistic(partial(_sums, weights))
+        without = draws[..., 1 : 1 + folds]
+        influence = without.sum(axis=-1, keepdims=True) / max(1, folds) - without
+        draws[..., _RESAMPLED] = draws[..., :1] + influence @ (self._weights[:folds, _RESAMPLED] - 1.0)
+        return draws
+
+
+def _sums(
+    weights: NDArray[np.uint8], groups: NDArray[Any], count: int, values: NDArray[Any] | float
+) -> Floats:
+    values = np.broadcast_to(values, groups.shape)
+    totals = np.zeros((count, COLUMNS))
+    for start in range(0, len(weights), _BLOCK):
+        block = slice(start, start + _BLOCK)
+        part, group = weights[block].astype(float), groups[..., block]
+        at = np.nonzero(group >= 0)
+        members = csr_array((values[..., block][at], (group[at], at[-1])), (count, len(part)), float)
+        totals += members @ part
+    return totals
 
 
 @lru_cache(maxsize=128)
@@ -73,16 +101,9 @@ def _weights(stratum: int, size: int) -> NDArray[np.uint8]:
 
 def noise(draws: Floats) -> float:
     """The standard error; NaN if the statistic is undefined in more than a tenth of the resamples."""
-    resampled = draws[1 : 1 + RESAMPLES]
+    resampled = draws[_RESAMPLED]
     defined = resampled[~np.isnan(resampled)]
     return float(defined.std()) if len(defined) >= 0.9 * RESAMPLES else np.nan
-
-
-def stretched(draws: Floats, factor: float) -> Floats:
-    """The same draws, with `factor` times the noise."""
-    wider = draws.copy()
-    wider[1 : 1 + RESAMPLES] = draws[0] + factor * (draws[1 : 1 + RESAMPLES] - draws[0])
-    return wider
 
 
 def growth(draws: Floats) -> float:

@@ -39,8 +39,8 @@ class Value:
     """How many problems it rests on."""
     rare: bool = False
     """Inconclusive although the run is complete, because few problems fall in this cell."""
-    retired: bool = False
-    """Not comparable, and a number of the paper's API models alone, which can no longer be run."""
+    excused: bool = False
+    """The outcome does without it: it needs the retired API models, or a small run is judged on its row's mean."""
     rests_on: Callable[[], Sequence[int]] = field(default=tuple, compare=False, repr=False)
     """Gives the `sample_id`s behind it, problem by problem, so that the first few belong together."""
 
@@ -131,13 +131,15 @@ class TargetResult:
             return None
         if "contradicted" in claims or any(value.verdict == "mismatch" for value in numbers):
             return "mismatch"
-        agreed = _agree(numbers) if numbers else claims == {"confirmed"}
-        return "reproduced" if agreed and not self.lacks else "undecided"
+        # Tolerances are often wider than the paper's effects, so numbers can match where the pattern is absent.
+        agreed = claims <= {"confirmed"} and _agree(numbers)
+        shown = claims or any(value.verdict == "match" for value in numbers)
+        return "reproduced" if agreed and shown and not self.lacks else "undecided"
 
 
 def _agree(numbers: list[Value]) -> bool:
-    """The retired models' cells are excused, and up to a quarter of the rest if they are too rare to decide."""
-    needed = [value for value in numbers if not value.retired]
+    """All that are not excused match, but for up to a quarter that are too rare to decide."""
+    needed = [value for value in numbers if not value.excused]
     left = [value for value in needed if value.verdict != "match"]
     return all(value.rare for value in left) and 4 * len(left) <= len(needed)
 

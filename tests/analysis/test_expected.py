@@ -3,7 +3,7 @@ from math import sqrt
 
 import pytest
 
-from benchmarks.tolerances import TABLES, TARGETS
+from benchmarks.tolerances import RHO_TABLES, TABLES, TARGETS
 from repro.analysis.claims.definitions import all_claims
 from repro.analysis.claims.statistics import STATISTICS
 from repro.analysis.compare import expectations
@@ -14,7 +14,9 @@ from repro.protocol.variant import EFFORTS
 
 
 def printed(target):
-    return {key: paper.value for key, paper in expectations(target).values.items()}
+    return {
+        key: paper.value for key, paper in expectations(target).values.items() if not paper.tolerance_small
+    }
 
 
 @pytest.fixture(scope="module")
@@ -61,6 +63,13 @@ def test_the_numbers_in_the_text_are_the_papers(paper):
 
 def test_the_tables_hold_272_values():
     assert sum(len(printed(target)) for target in TABLES) == 272
+
+
+@pytest.mark.parametrize("target", RHO_TABLES)
+@pytest.mark.parametrize("probe", ["difficulty", "confidence"])
+def test_a_rows_mean_is_that_of_the_papers_cells(target, probe):
+    row = [printed(target)[f"{probe}.{effort}"] for effort in EFFORTS]
+    assert expectations(target).values[f"{probe}.mean"].value == round(sum(row) / 3, 3)
 
 
 @pytest.mark.parametrize("target", TARGETS)

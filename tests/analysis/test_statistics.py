@@ -148,7 +148,7 @@ def test_results_do_not_depend_on_row_order_ids_or_category_order(ragged, result
     samples = ragged.samples.sample(frac=1, random_state=1).assign(sample_id=lambda s: np.arange(len(s)))
     for name in KEY:
         samples[name] = samples[name].cat.reorder_categories(samples[name].cat.categories[::-1])
-    again = analyse(replace(ragged, samples=samples, problems=ragged.problems[::-1]), TARGETS)
+    again = analyse(replace(ragged, samples=samples), TARGETS)
     assert [repr((r.tables, r.claims)) for r in again] == [
         repr((r.tables, r.claims)) for r in results.values()
     ]

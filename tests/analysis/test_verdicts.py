@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from repro.analysis.analyse import analyse
-from repro.analysis.compare import THIN, WIDE, Expectation, rule
+from repro.analysis.compare import ROUGH, THIN, WIDE, Expectation, expectations, rule
 from repro.analysis.measure import Estimate
 from repro.analysis.results import overall_outcome
 from repro.protocol.models import OPEN_MODELS, PAPER_MODELS
@@ -22,7 +22,7 @@ from tests.analysis.studies import (
     solves,
     verdicts,
 )
-from tests.simulation import prefix, shuffled, simulate
+from tests.simulation import PAPER, prefix, shuffled, simulate
 
 EVERY = list(all_targets().values())
 
@@ -89,13 +89,13 @@ def test_four_open_models_get_a_marked_verdict(full):
 @pytest.mark.parametrize(
     "change",
     [
-        lambda e: keeping(e, lambda s: s["model"] != "qwen3-32b"),
+        lambda e: keeping(e, lambda s: ~s["model"].isin(OPEN_MODELS[:3])),
         lambda e: keeping(e, lambda s: s["dataset"] != "aime"),
         lambda e: renamed(e, "model", lambda name: f"my-{name}"),
         lambda e: renamed(e, "dataset", str.upper),
         lambda e: replace(e, paper_datasets=frozenset({"aime"})),
         lambda e: replace(e, paper_protocol=False),
-        lambda e: replace(e, substitutes={"qwen3-32b": "qwen3-32b"}),
+        lambda e: replace(e, substitutes={model: model for model in OPEN_MODELS[:3]}),
     ],
 )
 def test_another_design_gets_values_and_claims_but_no_verdict_on_numbers(full, change):
@@ -290,3 +290,87 @@ def test_very_hard_has_to_be_rare_in_every_data_set(full):
     rating = full.samples["rating"].clip(upper=4)
     only_aime = changed(full, rating=rating.mask(rating.notna() & (full.samples["dataset"] == "aime"), 5))
     assert result(only_aime, "figure2").outcome == "mismatch"
+
+
+@pytest.mark.parametrize("verdict", ["undecided", "untested", "contradicted"])
+def test_matching_numbers_are_not_enough_without_the_pattern(full, verdict):
+    found = result(full, "table1")
+    claims = (replace(found.claims[0], verdict=verdict), *found.claims[1:])
+    assert found.claims[0].place and found.outcome == "reproduced"
+    assert replace(found, claims=claims).outcome == ("mismatch" if verdict == "contradicted" else "undecided")
+
+
+@pytest.fixture(scope="module")
+def reviewers(full):
+    return keeping(prefix(full, 165), lambda s: s["model"].isin(OPEN_MODELS[:2]))
+
+
+def test_a_small_run_says_what_its_verdict_covers(reviewers):
+    found = result(reviewers, "table1")
+    assert found.outcome == "reproduced"
+    assert "covers DeepSeek Qwen3 8B, DeepSeek Llama 8B, on 165 problems" in found.notes[0]
+    for key, value in cells(found).items():
+        assert "2 of 6 models" in value.marks
+        assert (value.verdict, ROUGH in value.marks) == (
+            ("match", True) if "mean" in key else ("not_comparable", False)
+        )
+
+
+def test_a_smaller_run_than_the_tolerances_are_for_is_undecided(reviewers):
+    found = result(prefix(reviewers, 130), "table1")
+    assert (found.outcome, verdicts(found)) == ("undecided", {"inconclusive"})
+
+
+def test_two_models_numbers_can_hold_a_verdict_back_but_are_no_mismatch(reviewers):
+    samples = reviewers.samples
+    turned = changed(
+        reviewers, rating=samples["rating"].mask(samples["probe"] == "difficulty", 6 - samples["rating"])
+    )
+    found = replace(result(turned, "table1"), claims=result(reviewers, "table1").claims)
+    assert found.outcome == "undecided"
+    assert {(v.verdict, v.excused) for key, v in cells(found).items() if "difficulty" in key} == {
+        ("inconclusive", False)
+    }
+
+
+def test_a_row_means_tolerance_widens_gradually_as_a_run_shrinks(full):
+    four = keeping(full, lambda s: s["model"].isin(OPEN_MODELS))
+    samples = four.samples
+    weaker = changed(
+        four,
+        correct=samples["correct"].mask(samples["problem_id"].cat.codes % 2 == 0, 1 - samples["correct"]),
+    )
+    widths = [
+        cells(result(prefix(weaker, n), "table1"))["confidence.mean"].tolerance for n in (658, 600, 330, 165)
+    ]
+    paper = expectations("table1").values["confidence.mean"]
+    assert widths == sorted(widths) and widths[0] == paper.tolerance_open
+    assert widths[1] < 1.02 * widths[0] and widths[-1] <= paper.tolerance_small
+
+
+def test_four_models_are_not_held_to_a_mean_over_six():
+    run_data = simulate(targets=["figure4"], world=replace(PAPER, confidence=(0.1, 0.1, 0.3)))
+    six, four = (
+        result(keeping(run_data, lambda s, m=m: s["model"].isin(m)), "figure4")
+        for m in (PAPER_MODELS, OPEN_MODELS)
+    )
+    assert (six.outcome, verdicts(six)) == ("mismatch", {"mismatch"})
+    assert (four.outcome, verdicts(four)) == ("reproduced", {"not_comparable"})
+
+
+def test_absent_models_could_explain_another_agreement():
+    run_data = simulate(targets=["figure3"], world=replace(PAPER, insight=(0.97,) * 3))
+    assert verdicts(result(run_data, "figure3")) == {"mismatch"}
+    found = result(keeping(run_data, lambda s: s["model"].isin(OPEN_MODELS)), "figure3")
+    assert (found.outcome, verdicts(found)) == ("undecided", {"inconclusive"})
+
+
+@pytest.mark.parametrize("effort", ["none", "low", "medium"])
+def test_figure6_is_checked_at_every_effort(cued, effort):
+    samples = cued.samples
+    longer = (samples["effort"] == effort) & (samples["cue"] > 0)
+    tokens = {
+        name: samples[name] * (1 + 2 * longer).astype("f4") for name in ("thinking_tokens", "answer_tokens")
+    }
+    found = cells(result(changed(cued, **tokens), "figure6"))
+    assert {key.split(".")[1] for key, value in found.items() if value.verdict == "mismatch"} == {effort}

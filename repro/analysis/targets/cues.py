@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from repro.analysis.arrays import GradeColumn, in_order
-from repro.analysis.compare import Scope, compared, shown, unjudged
+from repro.analysis.compare import Scope, compared, expectations, shown, unjudged
 from repro.analysis.grid import Grid
 from repro.analysis.means import GAPS, Metric, by_each_gap, by_level, under_cue
 from repro.analysis.measure import Measure, absent, averaged, tidy
@@ -17,9 +17,6 @@ from repro.protocol.targets import DIFFICULTY_LABELS, LEVELS, Target
 from repro.protocol.variant import EFFORTS
 
 _CUES = (0, *LEVELS)
-
-_QWEN = ("deepseek-qwen3-8b", "qwen3-14b", "qwen3-32b")
-_LLAMA = "deepseek-llama-8b"
 
 
 @analysis("table2", "table_a1")
@@ -124,16 +121,19 @@ def _quoted_increases(grid: Grid, target: Target) -> Table:
         each = [row[-1] for row in by_each_gap(part, "word", "tokens")]
         measure = averaged(part, each)
         if each:
-            measure = replace(measure, draws=np.fmax.reduce([one.draws for one in each]))
-        return compared(target.name, f"{key}.{effort}.3", measure, Scope(models, [effort]))
+            least, most = np.fmax.reduce([one.extremes for one in each])
+            measure = replace(measure, draws=np.fmax.reduce([one.draws for one in each]), worst=(least, most))
+        return compared(target.name, key, measure, Scope(models, [effort]))
 
-    values = {
-        f"{label(model)}, medium effort": at_three(model, [model], "medium") for model in (*_QWEN, _LLAMA)
-    }
-    values["The Qwen model that changes most, no thinking"] = at_three("qwen", _QWEN, "none")
-    values[f"{label(_LLAMA)}, no thinking"] = at_three(_LLAMA, [_LLAMA], "none")
+    values = {}
+    for key, paper in expectations(target.name).values.items():
+        effort, names = key.split(".")[-2], ", ".join(map(label, paper.models))
+        who = f"The most among {names}" if len(paper.models) > 1 else names
+        values[f"{who}, {'no thinking' if effort == 'none' else f'{effort} effort'}"] = at_three(
+            key, paper.models, effort
+        )
     note = (
         "Extra tokens, in percent, under a cue three levels above the perceived difficulty. "
-        'The paper\'s "15% to 20%" stands as 17.5, and names no effort: it is read as medium.'
+        'The paper\'s "15% to 20%" stands as 17.5, and names no budget: it is checked at both.'
     )
     return prose(target, values, 1, note)

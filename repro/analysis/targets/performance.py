@@ -11,7 +11,7 @@ from math import hypot
 import numpy as np
 
 from repro.analysis.arrays import GradeColumn
-from repro.analysis.compare import Scope, compared, expectations, shown, unjudged
+from repro.analysis.compare import ROUGH, Scope, compared, expectations, shown, unjudged
 from repro.analysis.correlations import EASE, mean_over_problems, over_cells
 from repro.analysis.grid import Grid
 from repro.analysis.means import by_level
@@ -26,11 +26,11 @@ from repro.analysis.registry import (
     scale_of,
 )
 from repro.analysis.results import Row, Table, TargetResult, Value
+from repro.core.datasets import PAPER_SIZES
 from repro.protocol.models import OPEN_MODELS, PAPER_MODELS, label
 from repro.protocol.targets import LEVELS, PROBE_LABELS, SOLVE, Ask, Probe, Scale, Target
 from repro.protocol.variant import EFFORTS
 
-_MODEL = "qwen3-32b"
 _QUOTED = {"easy": 2, "moderate": 3, "hard": 4}
 
 _ADVANTAGE_NOTE = (
@@ -50,7 +50,7 @@ def correlations_with_accuracy(grid: Grid, target: Target) -> TargetResult:
     if not grid.rows:
         return nothing(target)
     panel, others = grid.panel(), grid.split()[1]
-    tables = [_table(panel, target, "correct")]
+    tables = [_table(panel, target, "correct"), _row_means(at_paper_efforts(panel), target)]
     if not np.isnan(panel.accuracy(0, "correct_authors")).all():
         beside = _table(panel, target, "correct_authors")
         tables.append(
@@ -58,7 +58,37 @@ def correlations_with_accuracy(grid: Grid, target: Target) -> TargetResult:
         )
     if others.rows and len(grid.models) > 1:
         tables.append(_other_models(others, target))
-    return TargetResult(target, tuple(tables))
+    return TargetResult(target, tuple(tables), notes=_what_was_compared(panel, tables[1]))
+
+
+def _row_means(grid: Grid, target: Target) -> Table:
+    """A shift that all three efforts share can hide within the cells' tolerances, but not within their mean's."""
+
+    def mean(probe: Probe) -> Value:
+        rated = Ask(probe, scale_of(target))
+        cells = [over_cells(grid.where(efforts=[e]), probe, scale_of(target), "correct")[0] for e in EFFORTS]
+        both = grid.known(rated) & ~np.isnan(grid.accuracy())
+        least, most = np.mean([cell.extremes for cell in cells], axis=0)
+        draws = np.mean([cell.draws for cell in cells], axis=0)
+        measure = replace(
+            cells[0], grid=grid, draws=draws, counted={rated: both, SOLVE: both}, worst=(least, most)
+        )
+        return compared(target.name, f"{probe}.mean", measure, Scope())
+
+    rows = tuple(Row(PROBE_LABELS[probe], (mean(probe),)) for probe in EASE)
+    title, note = f"{target.title}: row means", "The mean over the paper's three efforts."
+    return Table(f"{target.name}_means", title, "Rating", ("Mean",), rows, note=note)
+
+
+def _what_was_compared(grid: Grid, means: Table) -> tuple[str, ...]:
+    if not any(ROUGH in value.marks for value in means.values):
+        return ()
+    return (
+        f"This verdict covers {', '.join(map(label, grid.models))}, on {len(grid.dataset_of)} problems. The "
+        f"paper pools six models on {sum(PAPER_SIZES.values())}, so its single cells are not confirmed here. "
+        "The verdict rests on the claims, on each row's mean under a wider tolerance, and on no cell being far "
+        "from the paper's.",
+    )
 
 
 def _table(grid: Grid, target: Target, grading: GradeColumn) -> Table:
@@ -104,7 +134,7 @@ def cell_counts(grid: Grid, target: Target) -> TargetResult:
     for title, scale in scales.items():
         panel = at_paper_efforts(rated_and_graded(grid, scale).panel())
         cells = [
-            compared(target.name, f"{scale}.{end}", count, Scope())
+            compared(target.name, f"{scale}.{end}", count, Scope(by_model=True))
             for end, count in _ends(panel, scale).items()
         ]
         rows.append(Row(title, tuple(cells)))
@@ -120,19 +150,21 @@ def _ends(grid: Grid, scale: Scale) -> dict[str, Measure]:
     counts = [
         over_cells(grid.where(efforts=[e]), probe, scale, "correct")[1] for probe in EASE for e in efforts
     ]
-    draws = np.array([count.draws for count in counts if count.problems])
+    draws = np.array([(*count.extremes, *count.draws) for count in counts if count.problems])
     both = np.logical_and.reduce([grid.known(Ask(probe, scale)) for probe in EASE]) & ~np.isnan(
         grid.accuracy()
     )
-    whole = replace(absent(grid), counted={Ask(probe, scale): both for probe in EASE}, shrinks=True)
+    counted = {Ask(probe, scale): both for probe in EASE}
+    scaled = set(OPEN_MODELS) <= set(grid.paper_models)
+    models = len(PAPER_MODELS) if scaled else len(grid.models)
+    whole = replace(
+        absent(grid), counted=counted, bounds=(0, models * len(grid.datasets) * len(LEVELS)), shrinks=True
+    )
     if not both.any() or not len(draws):
         return {"fewest": whole, "most": whole}
-    if set(OPEN_MODELS) <= set(grid.paper_models):
-        draws = draws * len(PAPER_MODELS) / len(grid.models)
-    return {
-        "fewest": replace(whole, draws=draws.min(axis=0)),
-        "most": replace(whole, draws=draws.max(axis=0)),
-    }
+    draws = draws * models / len(grid.models)
+    ends = {"fewest": draws.min(axis=0), "most": draws.max(axis=0)}
+    return {name: replace(whole, draws=end[2:], worst=(end[0], end[1])) for name, end in ends.items()}
 
 
 @analysis("figure5", "figure_a6")
@@ -153,10 +185,10 @@ def accuracy_by_level(grid: Grid, target: Target) -> TargetResult:
 
 def _quoted_accuracies(grid: Grid, target: Target) -> Table:
     """The paper names no effort, so a run must not fail for our guess: the closest reading is the one judged."""
-    paper = expectations(target.name).values
+    paper, models = expectations(target.name).values, target.models or ()
 
     def measures(efforts: tuple[str, ...]) -> dict[str, Measure]:
-        part = grid.where([_MODEL], efforts)
+        part = grid.where(models, efforts)
         rows = by_level(part, "difficulty", "word", "correct")
         return {key: averaged(part, [row[level - 1] for row in rows]) for key, level in _QUOTED.items()}
 
@@ -168,8 +200,8 @@ def _quoted_accuracies(grid: Grid, target: Target) -> Table:
 
     efforts = min([EFFORTS, *((effort,) for effort in EFFORTS)], key=distance)
     values = {
-        f"{label(_MODEL)} on problems that it rates {key}": compared(
-            target.name, key, measure, Scope([_MODEL], efforts)
+        f"{label(models[0])} on problems that it rates {key}": compared(
+            target.name, key, measure, Scope(models, efforts)
         )
         for key, measure in measures(efforts).items()
     }
@@ -216,5 +248,10 @@ def _advantage(difficulty: Measure, confidence: Measure) -> Measure:
         difficulty.grid,
         EASE["difficulty"] * difficulty.draws - EASE["confidence"] * confidence.draws,
         {**difficulty.counted, **confidence.counted},
+        bounds=(-2, 2),
+        worst=(
+            -difficulty.extremes[1] - confidence.extremes[1],
+            -difficulty.extremes[0] - confidence.extremes[0],
+        ),
         least_noise=hypot(difficulty.least_noise, confidence.least_noise) / 2,
     )

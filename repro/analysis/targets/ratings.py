@@ -46,7 +46,12 @@ def entropies(grid: Grid, target: Target) -> TargetResult:
         Row(
             label(name),
             tuple(
-                compared(target.name, f"{name}.{s}", _entropy(panel, s, name), Scope(datasets=[name]))
+                compared(
+                    target.name,
+                    f"{name}.{s}",
+                    _entropy(panel, s, name),
+                    Scope(datasets=[name], by_model=True),
+                )
                 for s in _SCALES
             ),
         )
@@ -93,7 +98,9 @@ def between_models(grid: Grid, target: Target) -> TargetResult:
         return TargetResult(target, frames=frames)
     quantiles = {"Median rho": ("median", 0.5), "Rho that 90% of the pairs exceed": ("p10", 0.1)}
     values = {
-        words: compared(target.name, key, agreement(at_paper_efforts(grid.panel()), scale, quantile), Scope())
+        words: compared(
+            target.name, key, agreement(at_paper_efforts(grid.panel()), scale, quantile), Scope(by_model=True)
+        )
         for words, (key, quantile) in quantiles.items()
     }
     note = "Over all pairs of (model, effort), without the diagonal."

@@ -136,7 +136,13 @@ def _cells(grid: Grid, pairs: pd.DataFrame, term: str, key: str, target: str) ->
     at = problems.get_indexer(pd.MultiIndex.from_frame(pairs[["dataset", "problem_id"]]))
     counts, nets = (np.bincount(at, weights, len(problems)) for weights in (None, now.astype(int) - before))
     top, bottom = (grid.resampling.sums(np.zeros(len(problems), int), 1, sums)[0] for sums in (nets, counts))
-    rate = Measure(grid, 1000 * ratio(top, bottom), {SOLVE: counts[None] > 0}, least_noise=1000 / len(at))
+    rate = Measure(
+        grid,
+        1000 * ratio(top, bottom),
+        {SOLVE: counts[None] > 0},
+        bounds=(-1000, 1000),
+        least_noise=1000 / len(at),
+    )
     net = rate.estimate()
 
     def count(name: str, among: Mask) -> Value:
