@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
+from repro.analysis.compare import ROUGH
 from repro.analysis.results import Claim, TargetResult
 from repro.report.record import Report
 from repro.report.text_tables import counted, listed, qualifiers
@@ -53,7 +54,7 @@ def _verdict(report: Report) -> Headline:
             "Not reproduced", f"This run disagrees with the paper on {listed(titles['mismatch'])}."
         )
     if report.outcome == "reproduced":
-        text = f"This run agrees with the paper on {listed(titles['reproduced'])}."
+        text = f"This run agrees with the paper on {listed(titles['reproduced'])}.{_limits(selected)}"
         if lacking := len(titles["undecided"] + titles["absent"]):
             text += f" It lacks the samples to judge {counted(lacking, 'other target')}."
         if open_ := [
@@ -66,8 +67,23 @@ def _verdict(report: Report) -> Headline:
     return Headline(
         "Undecided",
         f"This run agrees with the paper on {listed(titles['reproduced'])} and contradicts it nowhere, "
-        f"but can't decide {listed(titles['undecided'] + titles['absent'])}.",
+        f"but can't decide {listed(titles['undecided'] + titles['absent'])}.{_limits(selected)}",
     )
+
+
+def _limits(results: Iterable[TargetResult]) -> str:
+    """What the reproduced targets leave unconfirmed, so that the headline claims no more than they do."""
+    reproduced = [result for result in results if result.outcome == "reproduced"]
+    rough = [result for result in reproduced if any(ROUGH in value.marks for value in result.values)]
+    sentences = list(dict.fromkeys(result.notes[0] for result in rough))
+    rough_names = {result.target.name for result in rough}
+    if excused := [
+        f"{count} of the {len(result.numbers)} in {result.target.title}"
+        for result in reproduced
+        if result.target.name not in rough_names and (count := sum(value.excused for value in result.numbers))
+    ]:
+        sentences.append(f"Some of the paper's numbers could not be checked: {listed(excused)}.")
+    return "".join(f" {sentence}" for sentence in sentences)
 
 
 def _settled(claims: Sequence[Claim]) -> str:

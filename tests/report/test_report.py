@@ -1,14 +1,18 @@
 import csv
 import subprocess
 import sys
+from dataclasses import replace
 
 import pytest
 
+from repro.analysis.compare import ROUGH
+from repro.analysis.results import Row, Table, Value
 from repro.core.errors import ReproError
 from repro.protocol.targets import find_targets
 from repro.report.build import build_report
 from repro.report.description import differences
 from repro.report.record import judge_run
+from repro.report.summary import headline
 from repro.report.terminal import print_report
 from repro.store.database import write_run
 from repro.store.provenance import read_setup, save_setup
@@ -35,6 +39,23 @@ def test_a_faithful_run_is_reproduced_until_it_owes_a_target(open_study, tmp_pat
     ask_for(run, "table1", "table2")
     assert command("check", run).exit_code == 3
     assert judge_run(run, find_targets(["table1"])).outcome == "reproduced"
+
+
+def test_the_headline_says_what_a_reproduced_target_leaves_unconfirmed(small_run):
+    report = judge_run(small_run)
+    [result] = report.results
+
+    def text(*values):
+        rows = tuple(Row("", (Value("table1", "key", 1, expected=1, **fields),)) for fields in values)
+        shown = replace(
+            result, tables=(Table("table1", "", "", ("",), rows),), claims=(), notes=("Two models.",)
+        )
+        return headline(replace(report, results=(shown,))).text
+
+    agrees, match = "This run agrees with the paper on Table 1.", {"verdict": "match"}
+    assert text(match) == agrees
+    assert text(match | {"marks": (ROUGH,)}, {"excused": True}) == f"{agrees} Two models."
+    assert text(match, {"excused": True}).endswith("could not be checked: 1 of the 2 in Table 1.")
 
 
 def test_shuffled_ratings_are_a_mismatch(open_study, tmp_path, command):
