@@ -36,8 +36,8 @@ from tests.simulation import FLAT, PAPER, World, simulate
 FALSE_MISMATCHES = 0.01
 """For each whole table. It is a fifth of what is promised, which leaves room for noise unlike the simulation's."""
 
-SMALL_MISSES = 0.05
-"""How often a faithful small run may miss a row's mean. A miss is no mismatch: it leaves the table undecided."""
+MEAN_MISSES = 0.05
+"""How often a faithful run may miss a row's mean. A miss is no mismatch: it leaves the table undecided."""
 QUARTER = ceil(SMALL_SHARE * sum(PAPER_SIZES.values()))
 UNCAPPED = "gpt-5-mini"
 """The recorded open models mostly think until they are cut, which hides noise that easier problems would show."""
@@ -125,11 +125,10 @@ def derive(target: str, found: Differences) -> Expectations:
             return max(sqrt(np.mean(np.square(steps))) for steps in found[*family(target, key), run].values())
 
         noise = rounded_up(spread("same") / sqrt(2))
-        tolerance = rounded_up(paper.span + z * sqrt(2) * noise)
-        wider = paper.tolerance_open and max(tolerance, rounded_up(paper.span + z * spread("open")))
-        small = paper.tolerance_small and max(
-            wider, rounded_up(ndtri(1 - SMALL_MISSES / 2) * spread("small"))
-        )
+        reach = ndtri(1 - MEAN_MISSES / 2) if paper.tolerance_small else z
+        tolerance = rounded_up(paper.span + reach * sqrt(2) * noise)
+        wider = paper.tolerance_open and max(tolerance, rounded_up(paper.span + reach * spread("open")))
+        small = paper.tolerance_small and max(wider, rounded_up(reach * spread("small")))
         return paper.model_copy(
             update={"noise": noise, "tolerance": tolerance, "tolerance_open": wider, "tolerance_small": small}
         )

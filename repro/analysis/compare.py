@@ -56,7 +56,7 @@ class Expectation(BaseModel):
     tolerance_open: float | None = None
     """For a number that pools all six models: the tolerance when API models are missing. None if it needs them."""
     tolerance_small: float | None = None
-    """For the mean of a table's row: the tolerance in a small run, whose single cells are too noisy to match."""
+    """Marks the mean of a table's row: its tolerance in a small run, whose single cells are too noisy to match."""
 
 
 class Expectations(BaseModel):
@@ -118,8 +118,10 @@ def compared(target: str, key: str, measure: Measure, scope: Scope) -> Value:
 
     share, marks = _share(measure, scope), [f"{len(panel)} of {len(PAPER_MODELS)} models"] * bool(panel)
     value = judged(target, key, measure, share, tolerance, marks)
+    if paper.tolerance_small:
+        return _as_row_mean(value, measure.estimate(share), share, paper, few=bool(lacking))
     if table.judges_small_runs and (lacking or (share < _COMPLETE and value.verdict == "inconclusive")):
-        return _in_small_run(value, measure.estimate(share), share, scope.models, table)
+        return _as_cell_of_small_run(value, measure.estimate(share), share, scope.models, table)
     if panel and scope.by_model and value.verdict == "mismatch":
         return replace(
             value, verdict="inconclusive", note=f"{value.note} But the absent models could be the cause."
@@ -139,43 +141,57 @@ def _smaller_panel(measure: Measure, scope: Scope) -> list[str]:
     )
 
 
-def _in_small_run(
+def _as_row_mean(value: Value, found: Estimate, share: float, paper: Expectation, few: bool) -> Value:
+    """A mean can hold its table back, but is never a mismatch, so its tolerance can be narrower than a cell's rule allows."""
+    if unusable := _unusable(value, found, share):
+        return unusable
+    # Variance grows as 1 / share, from the complete run's tolerance to the small one's.
+    way = 1.0 if few else min(1.0, max(0.0, 1 / share - 1) / (1 / SMALL_SHARE - 1))
+    tolerance = round(sqrt((1 - way) * value.tolerance**2 + way * (paper.tolerance_small or 0) ** 2), 3)
+    value = replace(value, tolerance=tolerance)
+    ends = [found.moved(step) for step in found.hidden]
+    if all(abs(end.value - paper.value) <= tolerance and not _faint(end, paper) for end in ends):
+        return replace(value, verdict="match", note="")
+    if not few and share >= _COMPLETE and all(end.value / paper.value > 1 for end in ends):
+        # The fewer models are pooled, the stronger rho runs. In a complete run the cells set the limit to that.
+        note = "It is stronger than the paper's, which the single cells are left to judge."
+        return replace(value, verdict="inconclusive", note=note, excused=True)
+    return _far(value, found)
+
+
+def _as_cell_of_small_run(
     value: Value, found: Estimate, share: float, models: Sequence[str], table: Expectations
 ) -> Value:
-    """With few models or problems a row's mean has to match, and its cells only must not stand out.
-
-    Nothing is a mismatch here, since two models need not behave as six do together.
-    """
-    paper, few = table.values[value.key], not set(OPEN_MODELS) <= set(models)
-    ends = [found.moved(step) for step in found.hidden]
-
-    far = f"It {'could be' if any(found.hidden) else 'is'} far from the paper's, which only a larger run can settle."
-
-    def undecided(note: str) -> Value:
-        return replace(value, verdict="inconclusive", note=note)
-
-    if share < _LEAST_SMALL_SHARE or isnan(found.noise):
-        return undecided(value.note if isnan(found.noise) else _TOO_FEW)
-    if paper.tolerance_small:
-        # Variance grows as 1 / share, from the complete run's tolerance to the small one's.
-        way = 1.0 if few else min(1.0, (1 / share - 1) / (1 / SMALL_SHARE - 1))
-        tolerance = round(sqrt((1 - way) * value.tolerance**2 + way * paper.tolerance_small**2), 3)
-        marks = [mark for mark in value.marks if mark != WIDE]
-        value = replace(
-            value, tolerance=tolerance, marks=(*marks, ROUGH, *[WIDE] * (tolerance >= abs(paper.value)))
-        )
-        if all(abs(end.value - paper.value) <= tolerance and not _faint(end, paper) for end in ends):
-            return replace(value, verdict="match", note="")
-        return undecided(far)
-
+    """It only must not stand out. It is no mismatch, since two models need not behave as six do together."""
+    if unusable := _unusable(value, found, share):
+        return unusable
+    paper = table.values[value.key]
     clear = abs(paper.value) > table.z * paper.noise / sqrt(share * len(models) / len(PAPER_MODELS))
-    for end in ends:
+    for end in map(found.moved, found.hidden):
         if _rule(end, share, paper, value.tolerance, table.z).verdict == "mismatch" or (
             clear and _faint(end, paper)
         ):
-            return undecided(far)
-    note = "In a run this small, a cell is judged through the mean of its row."
-    return replace(value, verdict="not_comparable" if few else "inconclusive", note=note, excused=True)
+            return _far(value, found)
+    return replace(
+        value,
+        verdict="inconclusive" if set(OPEN_MODELS) <= set(models) else "not_comparable",
+        note="In a run this small, a cell is judged through the mean of its row.",
+        marks=(*value.marks, ROUGH),
+        excused=True,
+    )
+
+
+def _unusable(value: Value, found: Estimate, share: float) -> Value | None:
+    if isnan(found.noise):
+        return value
+    return replace(value, verdict="inconclusive", note=_TOO_FEW) if share < _LEAST_SMALL_SHARE else None
+
+
+def _far(value: Value, found: Estimate) -> Value:
+    seems = "is, or missing samples could make it," if any(found.hidden) else "is"
+    return replace(
+        value, verdict="inconclusive", note=f"It {seems} too far from the paper's to count as a match."
+    )
 
 
 def judged(

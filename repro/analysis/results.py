@@ -40,7 +40,7 @@ class Value:
     rare: bool = False
     """Inconclusive although the run is complete, because few problems fall in this cell."""
     excused: bool = False
-    """The outcome does without it: it needs the retired API models, or a small run is judged on its row's mean."""
+    """The outcome does without it: it needs the retired API models, or other numbers of its row stand in for it."""
     rests_on: Callable[[], Sequence[int]] = field(default=tuple, compare=False, repr=False)
     """Gives the `sample_id`s behind it, problem by problem, so that the first few belong together."""
 

@@ -76,7 +76,8 @@ def test_a_rows_mean_is_that_of_the_papers_cells(target, probe):
 def test_each_tolerance_follows_from_its_noise(target):
     table = expectations(target)
     for paper in table.values.values():
-        assert 1 <= paper.tolerance / (paper.span + table.z * sqrt(2) * paper.noise) < 1.1
+        z = 1.96 if paper.tolerance_small else table.z
+        assert 1 <= paper.tolerance / (paper.span + z * sqrt(2) * paper.noise) < 1.1
         assert paper.tolerance <= (paper.tolerance_open or paper.tolerance)
 
 

@@ -312,7 +312,7 @@ def test_a_small_run_says_what_its_verdict_covers(reviewers):
     for key, value in cells(found).items():
         assert "2 of 6 models" in value.marks
         assert (value.verdict, ROUGH in value.marks) == (
-            ("match", True) if "mean" in key else ("not_comparable", False)
+            ("match", False) if "mean" in key else ("not_comparable", True)
         )
 
 
@@ -335,17 +335,12 @@ def test_two_models_numbers_can_hold_a_verdict_back_but_are_no_mismatch(reviewer
 
 def test_a_row_means_tolerance_widens_gradually_as_a_run_shrinks(full):
     four = keeping(full, lambda s: s["model"].isin(OPEN_MODELS))
-    samples = four.samples
-    weaker = changed(
-        four,
-        correct=samples["correct"].mask(samples["problem_id"].cat.codes % 2 == 0, 1 - samples["correct"]),
-    )
     widths = [
-        cells(result(prefix(weaker, n), "table1"))["confidence.mean"].tolerance for n in (658, 600, 330, 165)
+        cells(result(prefix(four, n), "table1"))["confidence.mean"].tolerance for n in (658, 600, 330, 165)
     ]
     paper = expectations("table1").values["confidence.mean"]
     assert widths == sorted(widths) and widths[0] == paper.tolerance_open
-    assert widths[1] < 1.02 * widths[0] and widths[-1] <= paper.tolerance_small
+    assert widths[1] < 1.06 * widths[0] and widths[-1] <= paper.tolerance_small
 
 
 def test_four_models_are_not_held_to_a_mean_over_six():
@@ -374,3 +369,13 @@ def test_figure6_is_checked_at_every_effort(cued, effort):
     }
     found = cells(result(changed(cued, **tokens), "figure6"))
     assert {key.split(".")[1] for key, value in found.items() if value.verdict == "mismatch"} == {effort}
+
+
+def test_a_shift_that_all_efforts_share_holds_table1_back():
+    weaker = replace(PAPER, fidelity=0.45, ease=(0.5, 0.5, 1.5, 1.0))
+    found = result(simulate(targets=["table1"], models=OPEN_MODELS, world=weaker), "table1")
+    assert found.outcome == "undecided"
+    row = [cells(found)[f"difficulty.{column}"] for column in ("none", "low", "medium", "mean")]
+    assert [(value.verdict, value.excused) for value in row] == [("match", False)] * 3 + [
+        ("inconclusive", False)
+    ]

@@ -58,7 +58,7 @@ def correlations_with_accuracy(grid: Grid, target: Target) -> TargetResult:
         )
     if others.rows and len(grid.models) > 1:
         tables.append(_other_models(others, target))
-    return TargetResult(target, tuple(tables), notes=_what_was_compared(panel, tables[1]))
+    return TargetResult(target, tuple(tables), notes=_what_was_compared(panel, tables[0]))
 
 
 def _row_means(grid: Grid, target: Target) -> Table:
@@ -80,8 +80,8 @@ def _row_means(grid: Grid, target: Target) -> Table:
     return Table(f"{target.name}_means", title, "Rating", ("Mean",), rows, note=note)
 
 
-def _what_was_compared(grid: Grid, means: Table) -> tuple[str, ...]:
-    if not any(ROUGH in value.marks for value in means.values):
+def _what_was_compared(grid: Grid, table: Table) -> tuple[str, ...]:
+    if not any(ROUGH in value.marks for value in table.values):
         return ()
     return (
         f"This verdict covers {', '.join(map(label, grid.models))}, on {len(grid.dataset_of)} problems. The "
