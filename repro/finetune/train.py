@@ -117,7 +117,7 @@ def _settings(job: TrainingJob, scratch: Path, on_gpu: bool) -> Any:
         seed=job.seed,
         use_cpu=not on_gpu,
         bf16=on_gpu,
-        gradient_checkpointing=on_gpu,
+        activation_checkpointing=on_gpu,
         save_strategy="epoch",
         logging_steps=1,
         logging_nan_inf_filter=False,

@@ -23,6 +23,8 @@ from tests.engines.test_embedded import complete
 from tests.finetune.studies import study_of
 from tests.tiny_model import save_tiny_model
 
+pytestmark = pytest.mark.filterwarnings("error:.*will be removed in v:FutureWarning")
+
 EPOCHS = 8
 EXAMPLES = [([0, 10 + n, 11, 12], [40, 41, 42 + n % 2, 1]) for n in range(5)]
 
