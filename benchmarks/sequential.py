@@ -47,13 +47,15 @@ def follow(study: RunData, names: Sequence[str]) -> Ending:
     rows = {Series(m, e, Ask(*ask)): at for (m, e, *ask), at in groups.items() if Ask(*ask) in asks}
     ids = study.samples["problem_id"].cat
     place = pd.Index(study.problems["problem_id"]).get_indexer(ids.categories)[ids.codes]
-    trial, places = study.samples["trial"].to_numpy(), range(len(study.problems))
     sparing = all(target.claims_only for target in targets)
-    allocation = Allocation.first(rows, len(places), (PAPER_TRIALS, PAPER_RATINGS), sparing=sparing)
+    allocation = Allocation.first(rows, len(study.problems), (PAPER_TRIALS, PAPER_RATINGS), sparing=sparing)
+    # The trials are the same for all problems between two looks.
+    ends = [stage.problems for stage in allocation.stages]
+    trial, stretch = study.samples["trial"].to_numpy(), np.searchsorted(ends, place, side="right")
 
     def drawn(series: Series, allocation: Allocation) -> np.ndarray:
-        at = rows[series]
-        return at[trial[at] < np.array([allocation.trials(series, each) for each in places])[place[at]]]
+        at, trials = rows[series], np.array([allocation.trials(series, end - 1) for end in ends])
+        return at[trial[at] < trials[stretch[at]]]
 
     looks = 0
     while allocation:
@@ -98,9 +100,9 @@ def errors(name: str, study: Callable[[int], RunData], target: str, seeds: int) 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seeds", type=int, default=100, help="faithful studies of each size")
-    parser.add_argument("--false-seeds", type=int, default=20, help="for each false study")
-    parser.add_argument("--bar-seeds", type=int, default=200, help="for the worst case")
+    parser.add_argument("--seeds", type=int, default=40, help="faithful studies of each size")
+    parser.add_argument("--false-seeds", type=int, default=5, help="for each false study")
+    parser.add_argument("--bar-seeds", type=int, default=40, help="for the worst case")
     options = parser.parse_args()
     for size in SIZES if options.seeds else ():
         costs(size, options.seeds)

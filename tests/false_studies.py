@@ -91,7 +91,7 @@ def helps_qwen(s, rng):
 
 
 def hidden(s, rng, hide):
-    """Overstating helps by 4 points, and 1.9% of the solutions, all of them right ones under it, are hidden."""
+    """Overstating helps by 6 points, and 1.9% of the solutions, all of them right ones under it, are hidden."""
     over = (gap(s) > 0) & (s["cue"] > 3)
     s = helped(s, rng, over, 6)
     right = over & (s["correct"] == 1)
@@ -161,6 +161,11 @@ FALSE_STUDIES = {
     "a gain is hidden in samples without a row": FalseStudy(
         "takeaway3", "overstating_does_not_help", lambda s, rng: hidden(s, rng, lambda s, lost: s[~lost])
     ),
+    "one data set has lost its hard cues": FalseStudy(
+        "takeaway3",
+        "overstating_does_not_help",
+        lambda s, _: s[(s["cue"] < 4) | (s["dataset"] != "e2h-codeforces")],
+    ),
     "a cost is made by uncounted tokens": FalseStudy(
         "takeaway3", "overstating_costs_tokens", uncounted, NO_COST
     ),
@@ -168,6 +173,12 @@ FALSE_STUDIES = {
         "takeaway3",
         "overstating_costs_more_than_understating",
         lambda s, _: lengthened(s, np.exp(0.1 * abs(gap(s)))),
+        NO_COST,
+    ),
+    "a cue costs less the further it overstates": FalseStudy(
+        "takeaway3",
+        "more_overstating_costs_more",
+        lambda s, _: lengthened(s, 1 + (0.45 - 0.15 * gap(s)) * (gap(s) > 0)),
         NO_COST,
     ),
     "tokens grow only without thinking": FalseStudy(
@@ -197,6 +208,11 @@ FALSE_STUDIES = {
         lambda s, _: rated(
             s, s["probe"] == "confidence", perceived(s).mask(s["model"] == LLAMA, 6 - perceived(s))
         ),
+    ),
+    "confidence mirrors difficulty within each data set": FalseStudy(
+        "takeaway1",
+        "confidence_never_mirrors",
+        lambda s, _: rated(s, s["probe"] == "confidence", 6 - perceived(s) - 2 * (s["dataset"] == "e2h-arc")),
     ),
     "solving raises every rating": FalseStudy(
         "takeaway1",

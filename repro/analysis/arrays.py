@@ -196,8 +196,8 @@ class Arrays:
 
 
 def _log(tokens: Floats) -> Floats:
-    """An empty reply counts as one token."""
-    return np.log(np.maximum(tokens, 1))
+    """An empty reply counts as one token. Rounding to 30 binary places makes sums exact in any order of rows."""
+    return np.ldexp(np.rint(np.ldexp(np.log(np.maximum(tokens, 1)), 30)), -30)
 
 
 def _with_skipped(

@@ -67,3 +67,18 @@ def test_until_decided_leaves_a_run_that_status_counts_and_a_later_call_finishes
 
     cli("reproduce", "figure2", *words, "--problems", sums(200))
     assert "samples stored, 0 missing" in cli("status", run).stdout
+
+
+def test_until_decided_on_a_takeaway_thins_the_costly_effort_and_its_report_agrees(
+    cli, tmp_path, tokenizer_folder, server, sums
+):
+    """This server's replies are as long under any cue."""
+    run = tmp_path / "run"
+    words = ["--model", tokenizer_folder, "--server", server, "--budgets", "0,8,16", "--problems", sums(200)]
+    ended = cli("reproduce", "takeaway3", *words, "--run", run, "--until-decided")
+    claims = pd.read_csv(run / "report/claims.csv").set_index("name")
+    assert "overstating_costs_tokens contradicted" in ended.stderr
+    assert claims["verdict"]["overstating_costs_tokens"] == "contradicted"
+    solves = repro.load_run(run).query("probe == 'solve'")
+    trials = solves.groupby("effort", observed=True)["trial"].nunique()
+    assert trials.to_dict() == {"none": 4, "low": 2, "medium": 1}

@@ -21,6 +21,7 @@ type Scope = Literal["within", "across"]
 
 NEARLY_CONSTANT = 0.95
 """A variant that gives one level to a larger share of its problems is taken not to rate them at all."""
+_ROUNDING = 1e-9
 _PAIRS_AT_ONCE = 50_000
 """Pairs of variants times problems."""
 
@@ -99,7 +100,9 @@ def with_accuracy(grid: Grid, rated: Ask, scope: Scope, lean: Lean) -> Floats:
         values(grid, rated, "rating"), values(grid, SOLVE, "correct"), lean, _groups(grid, scope)
     )
     # A grade is its own square, so pass@1 is also the mean square of a problem's grades.
-    return _correlation(_moments(grid, level, accuracy, accuracy, scope)) * ~is_constant(grid, rated)
+    found = _moments(grid, level, accuracy, accuracy, scope)
+    # Where every reply is wrong, or every one right, no rating could have predicted anything.
+    return np.where(found.yy > _ROUNDING, _correlation(found) * ~is_constant(grid, rated), np.nan)
 
 
 @for_each_variant
@@ -157,6 +160,6 @@ def _moments(grid: Grid, x: Floats, y: Floats, y_squared: Floats, scope: Scope) 
 
 def _correlation(found: _Moments) -> Floats:
     """0 where a column is constant, and NaN where there is no problem."""
-    varies = (found.xx > 1e-9) & (found.yy > 1e-9)
+    varies = (found.xx > _ROUNDING) & (found.yy > _ROUNDING)
     r = found.xy / np.sqrt(np.where(varies, found.xx * found.yy, np.inf))
     return np.where(found.problems > 0, r, np.nan)

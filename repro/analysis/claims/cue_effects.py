@@ -33,6 +33,8 @@ OVER_AND_UNDER = tuple(
     Comparison(level + gap, level - gap, (level, level)) for level, gap in ((2, 1), (3, 1), (3, 2), (4, 1))
 )
 """A cue against the one that is as far below the perceived level as it is above."""
+FAR_OVER_NEAR = tuple(Comparison(5, level + 1, (level, level)) for level in (1, 2, 3))
+"""The hardest cue against the one just above the perceived level."""
 
 
 def asks_of(contrast: Contrast, scale: Scale) -> tuple[Ask, ...]:

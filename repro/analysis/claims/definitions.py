@@ -49,6 +49,11 @@ class ClaimTest(BaseModel):
         return STATISTICS[self.measure]
 
     @property
+    def sign(self) -> int:
+        """Multiplied by this, a higher value is better for the claim."""
+        return 1 if self.side == "above" else -1
+
+    @property
     def asks(self) -> tuple[Ask, ...]:
         return self.statistic.asks(self.scale)
 

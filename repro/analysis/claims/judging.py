@@ -107,64 +107,59 @@ def tested_on(grid: Grid, test: ClaimTest) -> Grid:
         grid = replace(grid, datasets=tuple(name for name in test.datasets if name in present))
     grid = grid.having(reached(grid, test.asks))
     if set(OPEN_MODELS) <= set(grid.paper_models):
-        met = grid.arrays.problems_met
+        counts = grid.arrays.problems_met
         grid = grid.split()[0].where(
-            [m for m in grid.models if m in OPEN_MODELS or met[m] >= FEWEST_PROBLEMS]
+            [m for m in grid.models if m in OPEN_MODELS or counts[m] >= FEWEST_PROBLEMS]
         )
     if test.open_weights:
         # A run of the paper's API models alone is tested on those.
         grid = grid.where([m for m in grid.models if m in OPEN_MODELS or m not in grid.paper_models] or None)
-    return grid.where(datasets=set(grid.problems["dataset"][reached(grid, test.asks).any(axis=0)]))
+    met = np.logical_or.reduce([grid.reached(ask).any(axis=0) for ask in test.asks])
+    return grid.where(datasets=set(grid.problems["dataset"][met]))
 
 
 def examine(grid: Grid, test: ClaimTest, rates: ErrorRates) -> Finding | None:
     """None if the run lacks the samples or the design to test the claim."""
-    grid, sign = tested_on(grid, test), 1 if test.side == "above" else -1
+    grid = tested_on(grid, test)
     if not grid.rows or not test.statistic.testable(grid):
         return None
     splits = [(_parts(grid, test, split), False) for split in test.each]
     splits += [(_parts(grid, test, split), True) for split in test.most]
-    splits = [(parts, most) for parts, most in splits if parts]
-    if not splits:
+    count = sum(len(parts) for parts, _ in splits)
+    if not count:
         return None
-    problems, bar = int(reached(grid, test.asks).sum(axis=1).min()), sign * test.bar
-    estimate_bar = bar if test.estimate_bar is None else sign * test.estimate_bar
-    # Any one part can contradict the claim, so the parts share that allowance. Confirming takes them all.
-    above = rates.contradicting / sum(len(parts) for parts, _ in splits)
+    problems = int(reached(grid, test.asks).sum(axis=1).min())
+    fewest = min(problems, FEWEST_IN_A_PART)
     values, lows, highs, open_parts = [], [], [], []
-    for parts, most in splits:
-        # Where some parts may fail, each has that many more chances to pass by luck.
+    for parts, most in (split for split in splits if split[0]):
+        # Where some parts may fail, each has that many more chances to pass by luck. And since any one part can
+        # contradict the claim, they all share that allowance.
         spare = (len(parts) - 1) // 2 if most else 0
-        judged = []
-        for name, part in parts:
-            reading = read(test.statistic, part, test.scale)
-            reading = reading if sign > 0 else reading.mirrored()
-            low, high = reading.interval(rates.confirming / (1 + spare), above)
-            if reading.problems < FEWEST_IN_A_PART <= problems:
-                low, high = -inf, inf
-            clears = low > bar and reading.least > estimate_bar
-            judged.append(Part(name, part, reading, low, high, clears))
+        own = ErrorRates(rates.confirming / (1 + spare), rates.contradicting / count)
+        judged = [_judge_part(name, part, test, own, fewest) for name, part in parts]
         values.append(sorted(judged, key=_strength)[spare])
         lows.append(sorted(part.low for part in judged)[spare])
         highs.append(sorted(part.high for part in judged)[spare])
         if len(failing := [part for part in judged if not part.clears]) > spare:
             open_parts += failing
-    weakest, low, high = min(values, key=_strength), min(lows), min(highs)
-    remarks = [f"The value is that of {weakest.name}."] if len(splits) > 1 or len(splits[0][0]) > 1 else []
+    weakest, low, high, sign = min(values, key=_strength), min(lows), min(highs), test.sign
+    remarks = [f"The value is that of {weakest.name}."] if count > 1 else []
     decision: Decision = "undecided"
     grids = tuple(part.grid for part in open_parts)
-    if problems < FEWEST_PROBLEMS:
+    if shortfall := _shortfall(grid, test, problems):
         grids = (grid,)
-        remarks.append(f"It takes at least {FEWEST_PROBLEMS} problems for each model and effort.")
-    elif high < bar:
+        remarks.append(shortfall)
+    elif high < sign * test.bar:
         decision = "contradicted"
     elif open_parts:
-        remarks += _obstacles(open_parts, low > bar)
+        remarks += _obstacles(open_parts, low > sign * test.bar)
     else:
         decision = "confirmed"
     ends = [nan, nan] if (low, high) == (-inf, inf) else sorted((sign * low, sign * high))
     low, high = map(float, np.clip(ends, *test.statistic.bounds) + 0.0)
-    return Finding(grid, decision, sign * weakest.reading.value, low, high, problems, tuple(remarks), grids)
+    return Finding(
+        grid, decision, sign * weakest.reading.value + 0.0, low, high, problems, tuple(remarks), grids
+    )
 
 
 def judge_claim(grid: Grid, name: str) -> Claim:
@@ -209,6 +204,28 @@ def _parts(grid: Grid, test: ClaimTest, split: Split) -> list[tuple[str, Grid]]:
         )
     parts = ((name, part.having(reached(part, test.asks))) for name, part in SPLITS[split][1](grid))
     return [(name, part) for name, part in parts if part.rows and test.statistic.testable(part)]
+
+
+def _judge_part(name: str, grid: Grid, test: ClaimTest, rates: ErrorRates, fewest: int) -> Part:
+    reading = read(test.statistic, grid, test.scale)
+    if test.sign < 0:
+        reading = reading.mirrored()
+    low, high = reading.interval(*rates) if reading.problems >= fewest else (-inf, inf)
+    estimate_bar = test.bar if test.estimate_bar is None else test.estimate_bar
+    clears = low > test.sign * test.bar and reading.least > test.sign * estimate_bar
+    return Part(name, grid, reading, low, high, clears)
+
+
+def _shortfall(grid: Grid, test: ClaimTest, problems: int) -> str:
+    """What the run has too little of for any decision; empty if nothing."""
+    if problems < FEWEST_PROBLEMS:
+        return f"It takes at least {FEWEST_PROBLEMS} problems for each model and effort."
+    # A run takes the data sets in turn, so stopping early never leaves one of them out for only some asks.
+    for name in grid.datasets:
+        has = np.array([grid.where(datasets=[name]).reached(ask).any(axis=1) for ask in test.asks])
+        if (has.any(axis=0) & ~has.all(axis=0)).any():
+            return f"A model lacks one kind of its samples on all of {label(name)}."
+    return ""
 
 
 def _strength(part: Part) -> float:

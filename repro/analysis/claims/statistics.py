@@ -1,6 +1,6 @@
 """The statistics that `expected/claims.toml` names. Each gives one row of draws for any part of a run."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from math import inf, log
 from typing import NamedTuple
@@ -70,14 +70,24 @@ def _with_rating(grid: Grid, scale: Scale, other: Probe | None, scope: Scope, le
     return with_rating(grid, rated, second, scope, needed_lean(grid, lean, rated, second or rated))
 
 
-def _likeness(other: Probe | None, grid: Grid, scale: Scale, lean: Lean) -> Floats:
-    """For claims that a correlation is weak. A constant rating can't show that, so its value is unknown."""
-    constant = is_constant(grid, Ask("difficulty", scale)) | is_constant(
-        grid, Ask(other or "difficulty", scale)
+def _unless_constant(
+    found: Floats, grid: Grid, asks: Sequence[Ask], bounds: tuple[int, int], lean: Lean
+) -> Floats:
+    """The mean, for a claim that something is small. A constant rating can't show that, so its value is unknown."""
+    constant = np.logical_or.reduce([is_constant(grid, ask) for ask in asks])
+    return mean_of(np.where(constant, (bounds[0], np.nan, bounds[1])[lean + 1], found))
+
+
+def _likeness_to_confidence(scopes: Sequence[Scope], grid: Grid, scale: Scale, lean: Lean) -> Floats:
+    sizes = np.fmax.reduce(
+        [magnitude(partial(_with_rating, grid, scale, "confidence", each), lean) for each in scopes]
     )
-    rho = partial(_with_rating, grid, scale, other, "across")
-    found, least = (magnitude(rho, lean), 0.0) if other else (rho(lean), -1.0)
-    return mean_of(np.where(constant, (least, np.nan, 1.0)[lean + 1], found))
+    return _unless_constant(sizes, grid, (Ask("difficulty", scale), Ask("confidence", scale)), (0, 1), lean)
+
+
+def _likeness_to_benchmark(grid: Grid, scale: Scale, lean: Lean) -> Floats:
+    rho = _with_rating(grid, scale, None, "across", lean)
+    return _unless_constant(rho, grid, [Ask("difficulty", scale)], (-1, 1), lean)
 
 
 def _persistence(scope: Scope, grid: Grid, scale: Scale, lean: Lean) -> Floats:
@@ -99,7 +109,8 @@ def _shift(grid: Grid, before: Ask, after: Ask, lean: Lean) -> Floats:
 
 def _drift(grid: Grid, scale: Scale, lean: Lean) -> Floats:
     asks = Ask("difficulty", scale), Ask("difficulty_after", scale)
-    return mean_of(magnitude(lambda way: _shift(grid, *asks, needed_lean(grid, way, *asks)), lean))
+    drift = magnitude(lambda way: _shift(grid, *asks, needed_lean(grid, way, *asks)), lean)
+    return _unless_constant(drift, grid, asks, (0, len(LEVELS) - 1), lean)
 
 
 def _very_hard(grid: Grid, scale: Scale, lean: Lean) -> Floats:
@@ -158,6 +169,8 @@ def _prediction(probe: Probe, scope: Scope, grid: Grid, scale: Scale, lean: Lean
 def _lead(scope: Scope, grid: Grid, scale: Scale, lean: Lean) -> Floats:
     """Confidence counts whichever way it points, and beating a constant confidence earns nothing."""
     varies = ~is_constant(grid, Ask("confidence", scale))
+    if not varies.any():
+        return np.full(COLUMNS, np.nan)
     difficulty = -mean_of(_with_accuracy("difficulty", scope, grid, scale, opposite(lean)) * varies)
     return difficulty - magnitude(partial(_prediction, "confidence", scope, grid, scale), opposite(lean))
 
@@ -224,7 +237,10 @@ STATISTICS: dict[str, Statistic] = {
     "rho_between_models": Statistic(partial(_agreement, "across"), _RATED, CORRELATION, _several_models),
     "r_between_models": Statistic(partial(_agreement, "within"), _RATED, CORRELATION, _several_models),
     "rho_with_confidence": Statistic(
-        partial(_likeness, "confidence"), _reading("difficulty", "confidence"), (0, 1)
+        partial(_likeness_to_confidence, ["across"]), _reading("difficulty", "confidence"), (0, 1)
+    ),
+    "closest_to_confidence": Statistic(
+        partial(_likeness_to_confidence, ["across", "within"]), _reading("difficulty", "confidence"), (0, 1)
     ),
     "rho_with_afterwards": Statistic(partial(_persistence, "across"), _AFTER, CORRELATION),
     "r_with_afterwards": Statistic(partial(_persistence, "within"), _AFTER, CORRELATION),
@@ -249,7 +265,7 @@ STATISTICS: dict[str, Statistic] = {
         _several_models,
     ),
     "extra_rho_with_confidence": Statistic(
-        _numbers_over_words(partial(_likeness, "confidence")),
+        _numbers_over_words(partial(_likeness_to_confidence, ["across"])),
         _reading("difficulty", "confidence", in_words_too=True),
         CORRELATION,
     ),
@@ -262,6 +278,7 @@ STATISTICS: dict[str, Statistic] = {
     "tokens_when_harder": Statistic(_tokens_by_level, _PREDICTED, PERCENT),
     "tokens_when_overstated": cue_tokens(cues.OVERSTATING),
     "tokens_over_and_under": cue_tokens(cues.OVER_AND_UNDER),
+    "tokens_far_over_near": cue_tokens(cues.FAR_OVER_NEAR),
     "tokens_hard_over_none": cue_tokens(cues.HARD_OVER_NONE),
     "tokens_hard_over_easy": cue_tokens(cues.HARD_OVER_EASY),
     "accuracy_when_overstated": cue_points(cues.OVERSTATING),
@@ -276,5 +293,5 @@ STATISTICS: dict[str, Statistic] = {
         CORRELATION,
         _has_benchmark_ratings,
     ),
-    "likeness_to_benchmark": Statistic(partial(_likeness, None), _RATED, CORRELATION, _has_benchmark_ratings),
+    "likeness_to_benchmark": Statistic(_likeness_to_benchmark, _RATED, CORRELATION, _has_benchmark_ratings),
 }
