@@ -48,10 +48,10 @@ def rated(s, where, ratings):
     return s.assign(rating=s["rating"].mask(where, ratings).clip(1, 5).astype("f4"))
 
 
-def shuffled(s, rng, where):
-    """Whole votes change places among the problems of one data set, anew for each variant."""
-    rows = s[where].sort_values(["model", "effort", "dataset", "probe", "problem_id", "trial"])
-    block = rows.groupby(["model", "effort", "dataset", "probe"], observed=True).ngroup().to_numpy()[::8]
+def shuffled(s, rng, where, within=("dataset",)):
+    """Whole votes change places among the problems of one data set, or of all, anew for each variant."""
+    rows = s[where].sort_values(["model", "effort", *within, "probe", "problem_id", "trial"])
+    block = rows.groupby(["model", "effort", *within, "probe"], observed=True).ngroup().to_numpy()[::8]
     votes = rows["rating"].to_numpy().reshape(-1, 8)
     return rated(
         s, where, rows.assign(rating=votes[np.lexsort((rng.random(len(block)), block))].ravel())["rating"]
@@ -221,8 +221,8 @@ FALSE_STUDIES = {
     ),
     "ratings predict nothing at one effort": FalseStudy(
         "takeaway2",
-        "easier_is_better",
-        lambda s, rng: shuffled(s, rng, (s["probe"] == "difficulty") & (s["effort"] == "low")),
+        "easier_is_better_throughout",
+        lambda s, rng: shuffled(s, rng, (s["probe"] == "difficulty") & (s["effort"] == "low"), within=()),
     ),
     "difficulty beats only a constant confidence": FalseStudy(
         "takeaway2", "difficulty_beats_confidence", lambda s, _: rated(s, s["probe"] == "confidence", 5)

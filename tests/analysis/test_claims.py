@@ -64,7 +64,7 @@ def test_claims_are_contradicted_where_they_are_clearly_false():
         cue_points=8.0,
     )
     found = verdicts(simulate(world=nothing, targets=TAKEAWAYS), *TAKEAWAYS)
-    broken = ("models_agree", "confidence_is_separate", "perception_persists", "easier_is_better")
+    broken = ("models_agree", "confidence_is_separate", "perception_persists", "easier_is_better_throughout")
     broken += ("overstating_costs_tokens", "overstating_does_not_help", "overstating_helps_at_no_effort")
     assert {found[name] for name in broken} == {"contradicted"}
 
@@ -74,7 +74,7 @@ def test_an_effect_of_pooling_alone_vanishes_within_data_sets():
         PAPER, slope=0.0, ability=0.0, modesty=0.0, level=(4.0, 3.0, 1.5, 2.5), ease=(-2.0, -0.5, 3.0, 1.0)
     )
     run_data = simulate(targets=["table1"], world=pooled)
-    assert verdicts(run_data, "table1")["easier_is_better"] == "contradicted"
+    assert verdicts(run_data, "table1")["easier_is_better"] == "undecided"
     beyond = result(run_data, "predictors")
     assert cells(beyond)["cells.pooled.difficulty.low"].high < -0.3
     assert abs(cells(beyond)["problems.within.e2h-arc.difficulty.low"].value) < 0.1

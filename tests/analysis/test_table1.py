@@ -52,7 +52,9 @@ def test_a_constant_column_is_undefined(column):
     found = result(constant, "table1")
     for value in cells(found).values():
         assert isnan(value.value) and value.verdict == "inconclusive" and "undefined" in value.note
-    assert found.outcome != "reproduced"
+    # Constant ratings are a finding against the paper, while constant grades say nothing about the ratings.
+    allowed = {"undecided", "contradicted"} if column == "rating" else {"undecided"}
+    assert {claim.verdict for claim in found.claims} == allowed
 
 
 @pytest.mark.parametrize(

@@ -35,6 +35,8 @@ class ClaimTest(BaseModel):
     """It has to hold on every part of these splits."""
     most: tuple[Split, ...] = ()
     """And on more than half of the parts of these."""
+    half: tuple[Split, ...] = ()
+    """And on at least half of the parts of these."""
     excused: tuple[str, ...] = ()
     """Models that the paper reports to do otherwise when they think. The splits by thinking leave that out."""
     datasets: tuple[str, ...] = ()
@@ -61,6 +63,7 @@ class ClaimTest(BaseModel):
     def description(self) -> str:
         where = [SPLITS[split][0].format("all") for split in self.each]
         where += [SPLITS[split][0].format("most") for split in self.most]
+        where += [SPLITS[split][0].format("at least half of the") for split in self.half]
         listed = " and ".join(filter(None, [", ".join(where[:-1]), where[-1]]))
         text = f"{self.quantity} is {self.side} {self.bar:g} {listed}."
         if self.estimate_bar is not None:

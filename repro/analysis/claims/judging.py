@@ -123,18 +123,19 @@ def examine(grid: Grid, test: ClaimTest, rates: ErrorRates) -> Finding | None:
     grid = tested_on(grid, test)
     if not grid.rows or not test.statistic.testable(grid):
         return None
-    splits = [(_parts(grid, test, split), False) for split in test.each]
-    splits += [(_parts(grid, test, split), True) for split in test.most]
+    # Each split's parts, and how many of them may fail.
+    splits = [(_parts(grid, test, split), 0) for split in test.each]
+    splits += [(parts := _parts(grid, test, split), (len(parts) - 1) // 2) for split in test.most]
+    splits += [(parts := _parts(grid, test, split), len(parts) // 2) for split in test.half]
     count = sum(len(parts) for parts, _ in splits)
     if not count:
         return None
     problems = int(reached(grid, test.asks).sum(axis=1).min())
     fewest = min(problems, FEWEST_IN_A_PART)
     values, lows, highs, open_parts = [], [], [], []
-    for parts, most in (split for split in splits if split[0]):
+    for parts, spare in (split for split in splits if split[0]):
         # Where some parts may fail, each has that many more chances to pass by luck. And since any one part can
         # contradict the claim, they all share that allowance.
-        spare = (len(parts) - 1) // 2 if most else 0
         own = ErrorRates(rates.confirming / (1 + spare), rates.contradicting / count)
         judged = [_judge_part(name, part, test, own, fewest) for name, part in parts]
         values.append(sorted(judged, key=_strength)[spare])

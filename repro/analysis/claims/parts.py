@@ -53,4 +53,4 @@ SPLITS: dict[Split, tuple[str, Callable[[Grid], Parts]]] = {
     ),
     "variant": ("for every model at every effort", _variants),
 }
-"""Each split in words, where "all" or "most" fills the braces, and its parts with their names."""
+"""Each split in words, where a quantity such as "all" fills the braces, and its parts with their names."""

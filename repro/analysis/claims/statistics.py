@@ -270,6 +270,9 @@ STATISTICS: dict[str, Statistic] = {
         CORRELATION,
     ),
     "r_with_accuracy": Statistic(partial(_prediction, "difficulty", "within"), _PREDICTED, CORRELATION),
+    "r_with_accuracy_across": Statistic(
+        partial(_prediction, "difficulty", "across"), _PREDICTED, CORRELATION
+    ),
     "r_of_confidence": Statistic(
         partial(_prediction, "confidence", "across"), _reading("solve", "confidence"), CORRELATION
     ),
