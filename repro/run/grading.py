@@ -111,6 +111,12 @@ def regrade_run(
 ) -> None:
     """`datasets` supply problems that the run lacks, and replace the answers and tests of those that it has."""
     with write_run(folder, create=False) as store:
+        setup = read_setup(store) or Setup()
+        if setup.recording and not store.query("SELECT 1 FROM texts LIMIT 1"):
+            raise ReproError(
+                f"{folder} holds measurements of recorded samples, and no replies to grade. "
+                "`repro reproduce` judges them again if you name a clone of their source with --data."
+            )
         solved = store.query(
             "SELECT DISTINCT dataset, problem_id FROM prompts WHERE current AND probe = 'solve'"
         )

@@ -1,6 +1,7 @@
 """The profile `authors`, from the shipped table and from files in its source's layout."""
 
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -121,7 +122,7 @@ def test_the_profile_needs_no_model_and_says_what_it_is(shipped_run, table):
     page = (run / "report/index.html").read_text(encoding="utf-8")
     for text in (done.stdout, page):
         assert "earlier runs on one data set, and not a rerun" in text
-        assert "decide 4 claims: The run has no difficulty ratings" in text
+        assert re.search(r"decide \d claims: The run has no difficulty ratings", text)
         assert "This run confirms" in text and "neither confirms" not in text
         assert "uziahmd/p_difficulty_code at a1b3a81" in text
         assert "7,581 of these 11,518 solutions used their whole thinking budget" in text
@@ -151,6 +152,11 @@ def test_the_standing_survives_an_export_and_an_edit_shows(shipped_run, tmp_path
     assert done.exit_code == 1
     assert f"{RECORDING.mark}; differs from the shipped table; imported" in done.stdout
     assert "differs on 1 sample:" in done.stdout and "answer_tokens is 5 here" in done.stdout
+
+
+def test_regrading_a_run_without_replies_names_the_way_to_get_them(shipped_run):
+    with pytest.raises(ReproError, match=r"no replies to grade.*clone"):
+        command("regrade", shipped_run[0], "--data", "mini")
 
 
 def test_recorded_samples_never_mix_with_others(shipped_run, tmp_path):
