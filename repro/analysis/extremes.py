@@ -4,8 +4,8 @@ from collections.abc import Callable
 from math import log
 
 import numpy as np
+import pandas as pd
 from scipy.special import entr
-from scipy.stats import rankdata
 
 from repro.analysis.arrays import Floats, Mask, Range, ratio
 from repro.protocol.targets import LEVELS
@@ -25,6 +25,8 @@ def row(values: Range, place: int) -> Range:
 
 def of_ratio(top: Range, bottom: Range, level: Range, wanted: Floats | int) -> Extremes:
     """Of total `top` over total `bottom`, among the items whose `level` is the `wanted` one."""
+    if not any((each.low < each.high).any() for each in (top, bottom, level)):
+        return None
     top, bottom, level = (Range(*np.broadcast_arrays(*each, top.low)[:2]) for each in (top, bottom, level))
     could = _reached(top, bottom) & (level.low <= wanted) & (wanted <= level.high)
     if not (could & unsure(top, bottom, level)).any():
@@ -82,7 +84,7 @@ def _reached(*ranges: Range) -> Mask:
 
 
 def _centred_ranks(values: Floats) -> Floats:
-    return rankdata(values) - (len(values) + 1) / 2
+    return pd.Series(values).rank().to_numpy() - (len(values) + 1) / 2
 
 
 def _spearman(x: Floats, y: Floats) -> float:

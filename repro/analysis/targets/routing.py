@@ -157,6 +157,9 @@ def _cheapest_rater(grid: Grid, ask: Ask) -> tuple[Ints, Floats]:
 @lru_cache(1 << 16)
 def _deciding(ratings: tuple[int, ...]) -> int:
     """How many of a vote's ratings decide it. A literal run draws more, which choosing a budget would not."""
+    # Only which ratings agree matters, so votes of one pattern share an answer.
+    if (pattern := tuple(1 + ratings.index(rating) for rating in ratings)) != ratings:
+        return _deciding(pattern)
     total = max(PAPER_RATINGS, len(ratings))
     return bisect_left(range(len(ratings)), True, key=lambda n: decided(dict(enumerate(ratings[:n])), total))
 
