@@ -1,11 +1,12 @@
 import asyncio
 from collections import Counter
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
 import torch
 from scipy.stats import chisquare
-from transformers import AutoModelForCausalLM
+from transformers import AutoModelForCausalLM, PreTrainedModel
 
 from repro.core.errors import ReproError
 from repro.engines.base import Completion
@@ -13,6 +14,8 @@ from repro.engines.embedded import model
 from repro.engines.embedded.backend import EmbeddedBackend
 from tests.engines.scripted import variant
 from tests.tiny_model import save_tiny_model, tiny_tokenizer
+
+ARCHITECTURES = [("llama", {}), ("qwen3", {}), ("mistral", {"sliding_window": 16})]
 
 
 @pytest.fixture(scope="module")
@@ -46,9 +49,7 @@ def branching_calls(settings, count=12):
     return [Completion(prompt, 10 + n, settings, n, "group") for n, prompt in enumerate(prompts)]
 
 
-@pytest.mark.parametrize(
-    ("architecture", "settings"), [("llama", {}), ("qwen3", {}), ("mistral", {"sliding_window": 16})]
-)
+@pytest.mark.parametrize(("architecture", "settings"), ARCHITECTURES)
 def test_packed_batches_give_the_tokens_of_transformers_own_generate(tmp_path, architecture, settings):
     save_tiny_model(tmp_path, architecture, **settings)
     calls = branching_calls(variant(0, source=tmp_path, top_k=1), count=6)
@@ -99,3 +100,9 @@ def test_an_architecture_that_packing_would_get_wrong_is_refused(tmp_path):
     save_tiny_model(tmp_path, "gemma2", attn_logit_softcapping=0.05, attn_implementation="eager")
     with pytest.raises(ReproError, match="can't run the architecture"):
         EmbeddedBackend(variant(0, source=tmp_path))
+
+
+def test_weights_that_do_not_fit_are_refused_with_the_cause(folder, monkeypatch):
+    monkeypatch.setattr(PreTrainedModel, "to", Mock(side_effect=torch.OutOfMemoryError))
+    with pytest.raises(ReproError, match="don't fit in the GPU's free memory"):
+        EmbeddedBackend(variant(0, source=folder))

@@ -44,7 +44,7 @@ class EmbeddedBackend:
         self._closed = True
         self._wake.set()
         self._thread.join()
-        del self._model
+        self._model.close()
 
     async def complete(self, call: Completion) -> Tokens:
         sequence = Sequence(call)

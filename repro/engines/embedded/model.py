@@ -1,5 +1,6 @@
 """Loading a transformers model, and running it one packed step at a time."""
 
+import gc
 import os
 from typing import Any
 
@@ -24,7 +25,13 @@ class PackedModel:
         self.device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
         # On a CPU float32 is quicker than bfloat16, and keeps a seeded sample independent of its batch.
         self.dtype = torch.bfloat16 if self.device.type == "cuda" else torch.float32
-        self._model = _load(variant, self.dtype).to(self.device).eval()
+        try:
+            self._model = _load(variant, self.dtype).to(self.device).eval()
+        except torch.OutOfMemoryError as error:
+            raise ReproError(
+                f"The weights of {variant.source} don't fit in the GPU's free memory. "
+                "Free it, or use --engine vllm, which can spread a model over several GPUs."
+            ) from error
         config = self._model.config.get_text_config()
         heads = config.num_attention_heads
         slot = (
@@ -53,6 +60,12 @@ class PackedModel:
             step=attention.Step(self._cache, [(slots, len(new)) for new, slots in reads]),
         )
         return output.logits[0].float()
+
+    def close(self) -> None:
+        """torch keeps freed GPU memory to itself, where the next model and the trainer would find it taken."""
+        del self._model, self._cache
+        gc.collect()
+        torch.cuda.empty_cache()
 
     def _cache_bytes(self) -> int:
         if self.device.type == "cuda":
