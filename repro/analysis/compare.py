@@ -142,7 +142,7 @@ def _smaller_panel(measure: Measure, scope: Scope) -> list[str]:
 
 
 def _as_row_mean(value: Value, found: Estimate, share: float, paper: Expectation, few: bool) -> Value:
-    """A mean can hold its table back, but is never a mismatch, so its tolerance can be narrower than a cell's rule allows."""
+    """A mean can hold its table back but is never a mismatch, so its tolerance can be a narrow one."""
     if unusable := _unusable(value, found, share):
         return unusable
     # Variance grows as 1 / share, from the complete run's tolerance to the small one's.
