@@ -100,11 +100,14 @@ def errors(name: str, study: Callable[[int], RunData], target: str, seeds: int) 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seeds", type=int, default=40, help="faithful studies of each size")
-    parser.add_argument("--false-seeds", type=int, default=5, help="for each false study")
-    parser.add_argument("--bar-seeds", type=int, default=40, help="for the worst case")
+    parser.add_argument("--seeds", type=int, default=30, help="faithful studies of each size")
+    parser.add_argument("--false-seeds", type=int, default=2, help="for each false study")
+    parser.add_argument("--bar-seeds", type=int, default=20, help="for the worst case")
+    parser.add_argument(
+        "--sizes", nargs="*", choices=SIZES, default=list(SIZES), help="of the faithful studies"
+    )
     options = parser.parse_args()
-    for size in SIZES if options.seeds else ():
+    for size in options.sizes:
         costs(size, options.seeds)
     print(
         "\n| False study, four open models | Runs | Reproduced | Undecided | Mismatch |\n" + "|---" * 5 + "|"

@@ -154,10 +154,13 @@ class Arrays:
     def _vote_range(self, ask: Ask) -> list[Floats]:
         """The lowest and the highest level that would win if it took all of a vote's missing ratings."""
         rows, ratings = self._known(ask, "rating")
+        longest = self._totals(self.rows(ask)).max(axis=1, keepdims=True)
+        if len(rows) == (longest * (self.due(ask) > 0)).sum():
+            return [self.reduced(ask, "rating").astype(float)] * 2
         counts, first = (each.reshape(*self.shape, len(LEVELS)) for each in self._tally(rows, ratings))
         cast, trials = counts.sum(axis=2), self._column("trial", rows)
         # A vote that was decided early has fewer ratings than the variant's longest, and no rival can catch up.
-        undrawn = (self._totals(self.rows(ask)).max(axis=1, keepdims=True) - cast)[..., None]
+        undrawn = (longest - cast)[..., None]
         if len(rows):
             # Ties go to the lowest trial, which a rating that is missing between the others could have had.
             in_sequence = self._totals(rows, trials - trials.min()) == cast * (cast - 1) / 2

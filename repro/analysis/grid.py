@@ -154,7 +154,8 @@ class Grid:
         return replace(self, rows=tuple(row for row, kept in zip(self.rows, keep, strict=True) if kept))
 
     def _part(self, whole: NDArray[Any]) -> NDArray[Any]:
-        return whole[list(self.rows)][:, self._layout[0]]
+        rows, problems = whole[list(self.rows)], self._layout[0]
+        return rows if len(problems) == whole.shape[1] else rows[:, problems]
 
     @property
     def _layout(self) -> tuple[Ints, Ints]:

@@ -31,7 +31,6 @@ def test_a_faithful_run_stops_early_and_its_report_agrees():
     study = faithful(0, "open")
     ending = follow(study, TAKEAWAYS)
     assert (ending.outcome, ending.stopped, ending.agrees) == ("reproduced", True, True)
-    # Stopping with whole problems took a fifth of the tokens or more.
     assert ending.tokens < 0.12 * tokens_of(study.samples)
 
 

@@ -9,9 +9,11 @@ import numpy as np
 from scipy.special import ndtri
 
 from repro.analysis.arrays import Mask
+from repro.analysis.claims.associations import is_constant
 from repro.analysis.claims.definitions import ClaimTest, all_claims
 from repro.analysis.claims.parts import FEWEST_IN_A_PART, SPLITS, Split
 from repro.analysis.claims.statistics import Statistic
+from repro.analysis.claims.worst_case import has_gaps
 from repro.analysis.grid import Grid, remembered
 from repro.analysis.measure import widened
 from repro.analysis.resampling import noise
@@ -86,12 +88,27 @@ class Finding:
     """The parts that keep it from being confirmed."""
 
 
-def read(statistic: Statistic, grid: Grid, scale: Scale) -> Reading:
-    low, seen, high = (statistic.draws(grid, scale, lean) for lean in (-1, 0, 1))
-    value = float(seen[0])
+@remembered
+def read(grid: Grid, statistic: Statistic, scale: Scale) -> Reading:
+    asks = statistic.asks(scale)
+    low = seen = high = statistic.draws(grid, scale, 0)
+    if _is_uncertain(grid.with_all_variants(), asks):
+        low, high = statistic.draws(grid, scale, -1), statistic.draws(grid, scale, 1)
+    value, error = float(seen[0]), noise(low)
     least, most = float(np.fmin(low[0], value)), float(np.fmax(high[0], value))
-    problems = int(reached(grid, statistic.asks(scale)).sum(axis=1).min())
-    return Reading(value, least, most, (noise(low), noise(high)), problems)
+    problems = int(reached(grid, asks).sum(axis=1).min())
+    return Reading(value, least, most, (error, error if high is low else noise(high)), problems)
+
+
+@remembered
+def _is_uncertain(grid: Grid, asks: tuple[Ask, ...]) -> bool:
+    """Whether any sample is missing or any rating is constant. If not, the worst case is what was seen."""
+    return any(
+        has_gaps(grid, ask, "correct") or has_gaps(grid, ask, "log_tokens")
+        if ask.probe == "solve"
+        else has_gaps(grid, ask, "rating") or is_constant(grid, ask).any()
+        for ask in asks
+    )
 
 
 @remembered
@@ -115,7 +132,7 @@ def tested_on(grid: Grid, test: ClaimTest) -> Grid:
         # A run of the paper's API models alone is tested on those.
         grid = grid.where([m for m in grid.models if m in OPEN_MODELS or m not in grid.paper_models] or None)
     met = np.logical_or.reduce([grid.reached(ask).any(axis=0) for ask in test.asks])
-    return grid.where(datasets=set(grid.problems["dataset"][met]))
+    return grid.where(datasets=[grid.datasets[place] for place in np.unique(grid.dataset_of[met])])
 
 
 def examine(grid: Grid, test: ClaimTest, rates: ErrorRates) -> Finding | None:
@@ -208,7 +225,7 @@ def _parts(grid: Grid, test: ClaimTest, split: Split) -> list[tuple[str, Grid]]:
 
 
 def _judge_part(name: str, grid: Grid, test: ClaimTest, rates: ErrorRates, fewest: int) -> Part:
-    reading = read(test.statistic, grid, test.scale)
+    reading = read(grid, test.statistic, test.scale)
     if test.sign < 0:
         reading = reading.mirrored()
     low, high = reading.interval(*rates) if reading.problems >= fewest else (-inf, inf)
@@ -222,8 +239,9 @@ def _shortfall(grid: Grid, test: ClaimTest, problems: int) -> str:
     if problems < FEWEST_PROBLEMS:
         return f"It takes at least {FEWEST_PROBLEMS} problems for each model and effort."
     # A run takes the data sets in turn, so stopping early never leaves one of them out for only some asks.
-    for name in grid.datasets:
-        has = np.array([grid.where(datasets=[name]).reached(ask).any(axis=1) for ask in test.asks])
+    each = np.array([grid.reached(ask) for ask in test.asks])
+    for place, name in enumerate(grid.datasets):
+        has = each[..., grid.dataset_of == place].any(axis=2)
         if (has.any(axis=0) & ~has.all(axis=0)).any():
             return f"A model lacks one kind of its samples on all of {label(name)}."
     return ""

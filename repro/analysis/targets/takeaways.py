@@ -62,7 +62,7 @@ def _cue_table(grid: Grid, target: Target, kind: str) -> Table:
 def _cell(target: Target, key: str, statistic: Statistic, grid: Grid) -> Value | None:
     asks = statistic.asks("")
     grid = grid.having(reached(grid, asks))
-    if not grid.rows or np.isnan((reading := read(statistic, grid, "")).value):
+    if not grid.rows or np.isnan((reading := read(grid, statistic, "")).value):
         return None
     ends = reading.interval(REPORT.confirming, REPORT.confirming)
     low, high = (nan if isinf(end) else float(np.clip(end, *statistic.bounds)) for end in ends)
