@@ -15,7 +15,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        goal: [reproduce-table1, test]
+        goal: [reproduce-table1, reproduce-takeaway3 PROFILE=authors, test]
     steps:
       - uses: actions/checkout@v7
         with:

@@ -51,6 +51,7 @@ def render_page(report: Report, examples: Examples, usage: UsageTables, files: M
         "examples": examples,
         "wording": wording(),
     }
+    environment.tests["nan"] = math.isnan
     environment.filters["base64"] = _base64
     style, script = ((TEMPLATES / name).read_text(encoding="utf-8") for name in ("page.css", "page.js"))
     return environment.get_template("page.html").render(

@@ -26,6 +26,8 @@ class Headline:
     text: str
     commands: tuple[tuple[str, str], ...] = ()
     """What to run for a real reproduction, each with what it needs."""
+    points: tuple[str, ...] = ()
+    """Findings to list under the text."""
 
 
 def headline(report: Report) -> Headline:
@@ -63,7 +65,7 @@ def _verdict(report: Report) -> Headline:
             text += f" It can't decide {counted(len(open_), 'claim')}: {' '.join(open_)}"
         return Headline("Reproduced", text)
     if not titles["reproduced"]:
-        return Headline("Undecided", _settled(report.claims))
+        return _undecided(report.claims)
     return Headline(
         "Undecided",
         f"This run agrees with the paper on {listed(titles['reproduced'])} and contradicts it nowhere, "
@@ -86,17 +88,17 @@ def _limits(results: Iterable[TargetResult]) -> str:
     return "".join(f" {sentence}" for sentence in sentences)
 
 
-def _settled(claims: Sequence[Claim]) -> str:
+def _undecided(claims: Sequence[Claim]) -> Headline:
     """What a run that decides no target has still found, and which samples it would need for more."""
-    confirmed = [claim.statement for claim in claims if claim.verdict == "confirmed"]
-    if not confirmed:
-        text = "This run neither confirms nor contradicts the paper."
-    elif len(confirmed) > MOST_QUOTED:
-        text = f"This run confirms {counted(len(confirmed), 'claim')}, but no target in full."
-    else:
-        text = f"This run confirms {counted(len(confirmed), 'claim')}: {' '.join(confirmed)}"
+    settled = [claim for claim in claims if claim.verdict in ("confirmed", "contradicted")]
     reasons = Counter(c.note for c in claims if c.verdict == "undecided" and c.note and not c.problems)
-    return " ".join([text, *(f"It can't decide {counted(n, 'claim')}: {why}" for why, n in reasons.items())])
+    points = [f"{claim.verdict.capitalize()}: {claim.statement}" for claim in settled]
+    points = points if len(points) <= MOST_QUOTED else []
+    points += [f"{counted(count, 'claim')} can't be decided: {why}" for why, count in reasons.items()]
+    text = "This run neither confirms nor contradicts the paper."
+    if settled:
+        text = f"This run settles {counted(len(settled), 'claim')}, but no target in full."
+    return Headline("Undecided", text, points=tuple(points))
 
 
 def section_of(result: TargetResult) -> str:

@@ -80,7 +80,7 @@ def print_outcome(report: Report) -> None:
 def _print_headline(console: Console, report: Report) -> None:
     top = headline(report)
     _lines(console, [f"{top.title}."], "bold" if top.commands else f"bold {_STYLES[report.outcome]}")
-    _lines(console, [top.text])
+    _lines(console, [top.text, *(f"- {point}" for point in top.points)])
     for command, needs in top.commands:
         console.print(f"  {command:<40}  # {needs}", soft_wrap=True)
 
