@@ -84,7 +84,7 @@ def _reached(*ranges: Range) -> Mask:
 
 
 def _centred_ranks(values: Floats) -> Floats:
-    return pd.Series(values).rank().to_numpy() - (len(values) + 1) / 2
+    return np.asarray(pd.Series(values).rank(), float) - (len(values) + 1) / 2
 
 
 def _spearman(x: Floats, y: Floats) -> float:
