@@ -124,7 +124,7 @@ def print_rates(outcomes: Outcomes, seeds: int) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seeds", type=int, default=60)
+    parser.add_argument("--seeds", type=int, default=40)
     parser.add_argument("--targets", nargs="+", choices=TARGETS, default=TARGETS)
     parser.add_argument("--runs", nargs="+", choices=RUNS, default=tuple(RUNS))
     kind = parser.add_mutually_exclusive_group()
