@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from repro.core.errors import ReproError
 from repro.core.resources import ROOT
 
 
@@ -34,12 +35,13 @@ class PaperDataset:
     key: str
     name: str
     order: int
+    """Its place in a run and in tables."""
     size: int
     """How many problems the paper takes from it."""
     loader: str
     """The module of `repro.problems` that reads its files."""
     files: Sequence[dict[str, Any]]
-    """Each file's pinned download."""
+    """Each file's pinned download, in the fields of `HubSource` or `GitHubSource` in `problems/fetch.py`."""
     solution_length: float = 1.0
     """As a share of a solution on Codeforces, for the plan. It is assumed, not measured."""
     upper_case_ids: bool = False
@@ -51,9 +53,13 @@ class PaperDataset:
 
 
 def _read(file: Path) -> PaperDataset:
-    fields = tomllib.loads(file.read_text(encoding="utf-8"))
-    part = fields.pop("finetuning", None)
-    return PaperDataset(file.stem, **fields, finetuning=part and TrainingPart(**part))
+    """Without pydantic, whose import would slow down every command."""
+    try:
+        fields = tomllib.loads(file.read_text(encoding="utf-8"))
+        part = fields.pop("finetuning", None)
+        return PaperDataset(file.stem, **fields, finetuning=part and TrainingPart(**part))
+    except (TypeError, ValueError) as error:
+        raise ReproError(f"{file} does not describe a data set: {error}") from error
 
 
 _FOUND = map(_read, (ROOT / "paper_targets" / "datasets").glob("*.toml"))

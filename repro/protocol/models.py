@@ -65,6 +65,7 @@ class Model(BaseModel):
     source_without_thinking: str | None = None
     """Other weights for effort `none`, where the model can't stop thinking."""
     revision: str | None = None
+    """The commit of `source`, or for an API model the snapshot that every reply must name."""
     reasoning_efforts: dict[str, str] | None = None
     """For a model that takes named efforts and no sampling settings: its name for each of ours."""
     paper_order: int | None = None
@@ -152,6 +153,7 @@ def model_variants(name: str, profile: Profile) -> list[Variant]:
             raise ReproError(
                 f"{model.key} has only the efforts {', '.join(model.reasoning_efforts)}. Give fewer budgets."
             )
+        source = model.source if budget else model.source_without_thinking or model.source
         sampling = THINKING_SAMPLING if budget else PLAIN_SAMPLING
         temperature, top_p, top_k = (None, None, None) if model.reasoning_efforts else sampling
         variants.append(
@@ -159,14 +161,14 @@ def model_variants(name: str, profile: Profile) -> list[Variant]:
                 model=_key(model, profile),
                 effort=effort,
                 engine=(profile.engine or "embedded") if model.provider == "open" else model.provider,
-                source=model.source if budget else model.source_without_thinking or model.source,
+                source=source,
                 budget=budget,
                 max_tokens=profile.max_tokens,
                 temperature=temperature,
                 top_p=top_p,
                 top_k=top_k,
                 reasoning_effort=model.reasoning_efforts[effort] if model.reasoning_efforts else None,
-                revision=model.revision,
+                revision=model.revision if source == model.source else None,
                 endpoint=endpoint,
                 stands_for=stands_for,
                 rehearsal=profile.rehearsal,

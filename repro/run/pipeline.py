@@ -28,12 +28,12 @@ from repro.protocol.variant import Variant
 from repro.run.dispatcher import RunProgress
 from repro.run.grading import GradingQueue
 from repro.run.recorded import load_recording
-from repro.run.scheduler import Look, Scheduler
+from repro.run.scheduler import NextRound, Scheduler
 from repro.store.database import Store, write_run
 from repro.store.grades import drop_other_verdicts, lacks_verdicts
 from repro.store.provenance import pinned, record_step
 from repro.store.recorder import Recorder
-from repro.store.samples import held_samples, refuse_imported, register_study
+from repro.store.samples import held_samples, refuse_foreign_samples, register_study
 
 
 @dataclass(frozen=True)
@@ -80,7 +80,7 @@ def plan_study(targets: list[str], profile: Profile, options: EngineOptions) -> 
 def run_study(study: Study, folder: Path, options: RunOptions) -> int:
     """Draw and grade whatever the run in `folder` still lacks. Returns how many samples were drawn."""
     with write_run(folder) as store, options.grader() as grader:
-        refuse_imported(store)
+        refuse_foreign_samples(store)
         sandbox = _check_ahead(study, store, options, grader)
         cap = SpendingCap(store, options.engines.max_dollars)
         study = _with_weights(study, store, options.engines, cap)
@@ -139,7 +139,7 @@ def _generate(
     with Recorder(store) as recorder, _following(grading), progress("Samples", scheduler.owed) as meter:
         drawing = RunProgress(recorder, meter)
 
-        def looking() -> Look:
+        def looking() -> NextRound:
             from repro.run.deciding import Decider
 
             decider = Decider(store, study)

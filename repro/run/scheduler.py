@@ -22,7 +22,7 @@ from repro.store.samples import StoredSamples, outstanding
 
 type Opener = Callable[[Sequence[Variant], int], AbstractAsyncContextManager[Engine]]
 """Starts the engine for a group of variants, told how many samples it may be asked for."""
-type Look = Callable[[Allocation], Allocation | None]
+type NextRound = Callable[[Allocation], Allocation | None]
 """From what has been drawn to what is to be drawn next, or to None when the run is to stop."""
 type Quota = Callable[[Series, int], int]
 """How many trials of a series are to be drawn for the study's problem at a place."""
@@ -68,7 +68,7 @@ class Scheduler:
         self.owed = sum(turn.total for turn in self._turns)
         self.owing = [variant for turn in self._turns for variant in turn.variants]
 
-    async def run(self, progress: RunProgress, look: Look | None = None) -> None:
+    async def run(self, progress: RunProgress, next_round: NextRound | None = None) -> None:
         """Draw all that is owed, or round by round what `look` asks for."""
         local = [turn for turn in self._turns if turn.variants[0].open_weights]
         lanes = [
@@ -76,12 +76,12 @@ class Scheduler:
         ]
         count = len(self._study.problems)
         try:
-            if look is None:
+            if next_round is None:
                 await self._together(
                     {lane: turns(count) if len(lane.turns) > 1 else [count] for lane in lanes}, progress
                 )
             else:
-                await self._until_decided(lanes, progress, look)
+                await self._until_decided(lanes, progress, next_round)
         except ExceptionGroup as errors:
             raise _first(errors) from None
         finally:
@@ -90,7 +90,7 @@ class Scheduler:
         if progress.stop:
             raise progress.stop
 
-    async def _until_decided(self, lanes: list[_Lane], progress: RunProgress, look: Look) -> None:
+    async def _until_decided(self, lanes: list[_Lane], progress: RunProgress, next_round: NextRound) -> None:
         before: Allocation | None = None
         allocation: Allocation | None = Allocation.of(self._study)
         while allocation:
@@ -99,7 +99,7 @@ class Scheduler:
             await self._together({lane: [allocation.problems] for lane in lanes}, progress)
             if progress.stop:
                 return
-            before, allocation = allocation, await asyncio.to_thread(look, allocation)
+            before, allocation = allocation, await asyncio.to_thread(next_round, allocation)
             self._stored.refresh()
 
     async def _together(self, stops: dict[_Lane, list[int]], progress: RunProgress) -> None:

@@ -170,7 +170,7 @@ def held_samples(
     return {variant: dict(counts) for variant, counts in held.items()}
 
 
-def refuse_imported(store: Store) -> None:
+def refuse_foreign_samples(store: Store) -> None:
     if (setup := read_setup(store)) and (setup.imported or setup.recording):
         kind = "an imported table" if setup.imported else "recorded samples"
         raise ReproError(f"{store.folder} holds {kind}. Name another folder with --run.")

@@ -7,7 +7,7 @@ from repro.core.datasets import PAPER_SIZES
 from repro.core.errors import ReproError
 from repro.core.records import Dataset, Message, Problem
 from repro.protocol.allocation import looks, turns
-from repro.protocol.models import effort_names, variants_of
+from repro.protocol.models import Model, effort_names, known_models, variants_of
 from repro.protocol.profile import load_profile
 from repro.protocol.study import design_study
 from repro.protocol.targets import SOLVE, find_targets
@@ -166,3 +166,10 @@ def test_a_folder_is_one_model_however_it_is_named_and_never_the_papers(tmp_path
     assert keys(load_profile("work/mine.toml")) == {"work/step", "org/name"}
     assert keys(load_profile("own", models=["work/step/", "./work/step"])) == {"work/step"}
     assert keys(load_profile("own", models=["qwen3-14b/"])) == {"./qwen3-14b"}
+
+
+def test_a_revision_pins_only_the_weights_that_it_belongs_to(monkeypatch):
+    model = Model(key="m", name="M", source="org/name", source_without_thinking="org/plain", revision="abc")
+    monkeypatch.setitem(known_models(), "m", model)
+    variants = variants_of(load_profile("own", models=["m"], budgets=[0, 8]))
+    assert [(v.source, v.revision) for v in variants] == [("org/plain", None), ("org/name", "abc")]

@@ -14,7 +14,7 @@ from repro.protocol.variant import Variant
 
 TOPIC = "wallet"  # as released runs have it
 DIRECT = "direct"
-"""The account of all single requests. Each batch job has an account of its own, under its name."""
+"""The name under which all single requests are charged. Each batch job is charged under its own."""
 PICK_UP_SECONDS = 2
 """The time that another model's engine gets to pick up jobs from before, which may be what ties up the cap."""
 
@@ -28,12 +28,12 @@ class Charges:
 
 
 def spent(journal: Journal) -> float:
-    return sum(account.spent for account in _accounts(journal).values())
+    return sum(each.spent for each in _read_charges(journal).values())
 
 
 def unconfirmed(journal: Journal) -> float:
     """The most that requests in flight, and those whose replies were lost, can add to the bill."""
-    return sum(account.unconfirmed for account in _accounts(journal).values())
+    return sum(each.unconfirmed for each in _read_charges(journal).values())
 
 
 class SpendingCap:
@@ -44,10 +44,10 @@ class SpendingCap:
             raise ReproError(f"--max-dollars takes an amount of 0 or more, not {max_dollars}.")
         self._journal = journal
         self._cap = max_dollars
-        self._accounts = _accounts(journal)
+        self._charges = _read_charges(journal)
         self._awaited = 0
         """Holds that this process will settle. Only they can give money back."""
-        self._left_running = any(a.unconfirmed for name, a in self._accounts.items() if name != DIRECT)
+        self._left_running = any(a.unconfirmed for name, a in self._charges.items() if name != DIRECT)
         self._settled = asyncio.Event()
         self._turn = asyncio.Lock()
 
@@ -69,7 +69,7 @@ class SpendingCap:
 
     def hold(self, name: str, worst: float) -> None:
         """Set the worst case aside. Holding for a job again, after a restart, replaces the earlier hold."""
-        before = self._accounts.get(name, Charges()) if name == DIRECT else Charges()
+        before = self._charges.get(name, Charges()) if name == DIRECT else Charges()
         self._save(name, Charges(before.spent, before.unconfirmed + worst))
         self._awaited += 1
 
@@ -78,18 +78,18 @@ class SpendingCap:
         self._awaited -= 1
         self._settled.set()
         if dollars is not None:
-            before = self._accounts[name]
+            before = self._charges[name]
             # Rounded, or sums of floats would leave dust where nothing is held.
             self._save(name, Charges(before.spent + dollars, abs(round(before.unconfirmed - worst, 12))))
 
-    def _save(self, name: str, account: Charges) -> None:
-        if account != self._accounts.get(name, Charges()):
-            self._journal.put(TOPIC, name, asdict(account))
-        self._accounts[name] = account
+    def _save(self, name: str, charges: Charges) -> None:
+        if charges != self._charges.get(name, Charges()):
+            self._journal.put(TOPIC, name, asdict(charges))
+        self._charges[name] = charges
 
     def _totals(self) -> tuple[float, float]:
-        accounts = self._accounts.values()
-        return sum(account.spent for account in accounts), sum(account.unconfirmed for account in accounts)
+        every = self._charges.values()
+        return sum(each.spent for each in every), sum(each.unconfirmed for each in every)
 
     def _at_cap(self, least: float) -> str:
         paid, unsure = self._totals()
@@ -101,7 +101,7 @@ class SpendingCap:
         )
 
 
-def _accounts(journal: Journal) -> dict[str, Charges]:
+def _read_charges(journal: Journal) -> dict[str, Charges]:
     return {name: Charges(**fields) for name, fields in journal.items(TOPIC).items()}
 
 
