@@ -187,6 +187,18 @@ FALSE_STUDIES = {
         lambda s, _: lengthened(s, np.exp(0.2 * gap(s) * (s["effort"] == "none"))),
         NO_COST,
     ),
+    "tokens fall at the costliest effort, and grow at the others": FalseStudy(
+        "takeaway3",
+        "overstating_never_saves_tokens",
+        lambda s, _: lengthened(s, np.exp(np.where(s["effort"] == "medium", -0.1, 0.25) * gap(s))),
+        NO_COST,
+    ),
+    "mild cues help where they overstate": FalseStudy(
+        "takeaway3",
+        "no_overstating_helps",
+        lambda s, rng: helped(s, rng, (gap(s) > 0) & (s["cue"] < 4), 15),
+        {"level": (2.2, 2.0, 1.5, 2.0), "ease": (0.0,) * 4},
+    ),
     "tokens grow on one data set": FalseStudy(
         "takeaway3",
         "overstating_costs_tokens",

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import cache, partial
 
 from repro.analysis.claims.definitions import claims_of
-from repro.analysis.claims.judging import in_words, judge_claim
+from repro.analysis.claims.judging import covered, in_words, judge_claim, tested_on
 from repro.analysis.grid import Grid
 from repro.analysis.registry import analyses
 from repro.analysis.results import TargetResult
@@ -23,6 +23,7 @@ def analyse(run_data: RunData, targets: Sequence[Target]) -> list[TargetResult]:
         result = _compute(grids(target.finetuned), target)
         if not result.reason:
             result = replace(result, claims=(*result.claims, *map(claim, claims_of([target]))))
+            result = replace(result, covers=_covered_by_claims(grids(False), target))
         results.append(_without_verdicts(result, reason) if (reason := run_data.no_verdicts) else result)
     return results
 
@@ -48,6 +49,12 @@ def _compute(grid: Grid, target: Target) -> TargetResult:
     return replace(
         result, lacks=lacks, notes=(*result.notes, *([reason] if lacks else []), *_coverage(result))
     )
+
+
+def _covered_by_claims(grid: Grid, target: Target) -> str:
+    tested = [set(tested_on(grid, test).rows) for test in claims_of([target]).values() if test.place]
+    common = set.intersection(*tested) if tested else set()
+    return covered(grid.keeping([row in common for row in grid.rows])) if common else ""
 
 
 def _coverage(result: TargetResult) -> list[str]:

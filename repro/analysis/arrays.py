@@ -52,6 +52,7 @@ class Arrays:
         self.problems = pd.DataFrame(problems, columns=["dataset", "problem_id"]).assign(
             rating=np.array([ratings.get(key, np.nan) for key in problems], float)
         )
+        self._imported = run_data.imported
         self._in_run_order = _run_order(problems, listed)
         self._cell = variant * np.int32(len(problems)) + problem
         probe, scale = _codes(samples["probe"], get_args(Probe)), _codes(samples["scale"], get_args(Scale))
@@ -84,16 +85,37 @@ class Arrays:
         return self._ranges[ask, column]
 
     def due(self, ask: Ask) -> Ints:
-        """How many samples each (variant, problem) should have: the most that it or any later problem has.
+        """How many samples each (variant, problem) should have."""
+        if ask not in self._due:
+            self._due[ask] = self._due_in_a_table(ask) if self._imported else self._due_in_a_run(ask)
+        return self._due[ask]
 
-        A run takes each data set's problems in order. So what is absent at the end was never reached and hides
+    def _due_in_a_run(self, ask: Ask) -> Ints:
+        """As many as the highest trial of this or any later problem calls for.
+
+        The kit takes each data set's problems in order. So what is absent at the end was never reached and hides
         nothing, while what is absent before that may have been lost for what it was.
         """
-        if ask not in self._due:
-            due = self._due[ask] = self._totals(self.rows(ask))
-            for places in self._in_run_order:
-                due[:, places[::-1]] = np.maximum.accumulate(due[:, places[::-1]], axis=1)
-        return self._due[ask]
+        rows = self.rows(ask)
+        due = self._totals(rows)
+        np.maximum.at(due.ravel(), self._cell[rows], self._column("trial", rows).astype(int) + 1)
+        for places in self._in_run_order:
+            due[:, places[::-1]] = np.maximum.accumulate(due[:, places[::-1]], axis=1)
+        return due
+
+    def _due_in_a_table(self, ask: Ask) -> Ints:
+        """Rows can be sorted or filtered in any way, so nothing absent from an imported table counts as not reached.
+
+        A variant that has the ask in a data set owes it on all of that data set's problems, as often as it has its
+        fullest prompt of that kind. Solutions are one kind, whatever their cue.
+        """
+        alike = [Ask("solve", cue=cue) for cue in (0, *LEVELS)] if ask.probe == "solve" else [ask]
+        fullest = np.max([self._totals(self.rows(each)).max(axis=1, initial=0) for each in alike], axis=0)
+        held = self._totals(self.rows(ask))
+        due = np.zeros_like(held)
+        for places in self._in_run_order:
+            due[:, places] = (fullest * held[:, places].any(axis=1))[:, None]
+        return due
 
     def usual_trials(self, ask: Ask) -> float:
         """The median number of samples, where a (variant, problem) has any."""

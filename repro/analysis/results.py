@@ -111,6 +111,8 @@ class TargetResult:
     lacks: tuple[str, ...] = ()
     """Those of the target's `needs` for which the run has no usable sample."""
     notes: tuple[str, ...] = ()
+    covers: str = ""
+    """The models, and the efforts unless all, on which every one of its claims was tested."""
 
     @property
     def values(self) -> list[Value]:

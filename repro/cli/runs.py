@@ -124,9 +124,7 @@ def import_(
     say(f"Imported {import_table(file, run):,} samples into {run}.")
     folder = shlex.quote(str(run))
     if count := count_ungraded(run):
-        say(
-            f"{count:,} solutions have no grade. Grade them with: repro regrade {folder} --missing --data DIR"
-        )
+        say(f"{count:,} replies have no grade. Grade them with: repro regrade {folder} --missing --data DIR")
     say(f"Write the report with: repro report {folder}")
 
 

@@ -133,8 +133,9 @@ def table_findings(check: TableCheck) -> list[str]:
         )
         lines += _some(check.differing)
     elif check.judged_here:
+        verdicts = "the verdicts that it could compare" if check.unjudged else "verdicts"
         lines.append(
-            f"It confirms their counts and verdicts{', apart from the following' * bool(check.timing)}."
+            f"It confirms their counts and {verdicts}{', apart from the following' * bool(check.timing)}."
         )
     if check.timing:
         lines.append(

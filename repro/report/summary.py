@@ -79,6 +79,11 @@ def _limits(results: Iterable[TargetResult]) -> str:
     rough = [result for result in reproduced if any(ROUGH in value.marks for value in result.values)]
     sentences = list(dict.fromkeys(result.notes[0] for result in rough))
     rough_names = {result.target.name for result in rough}
+    covering: dict[str, list[str]] = {}
+    for result in reproduced:
+        if result.covers and result.target.name not in rough_names:
+            covering.setdefault(result.covers, []).append(result.target.title)
+    sentences += [f"The verdict on {listed(titles)} covers {models}." for models, titles in covering.items()]
     if excused := [
         f"{count} of the {len(result.numbers)} in {result.target.title}"
         for result in reproduced
@@ -92,7 +97,8 @@ def _undecided(claims: Sequence[Claim]) -> Headline:
     """What a run that decides no target has still found, and which samples it would need for more."""
     settled = [claim for claim in claims if claim.verdict in ("confirmed", "contradicted")]
     reasons = Counter(c.note for c in claims if c.verdict == "undecided" and c.note and not c.problems)
-    points = [f"{claim.verdict.capitalize()}: {claim.statement}" for claim in settled]
+    tested = [*settled, *(claim for claim in claims if claim.verdict == "undecided" and claim.problems)]
+    points = [f"{c.verdict.capitalize()}{' (past the paper)' * (not c.place)}: {c.statement}" for c in tested]
     points = points if len(points) <= MOST_QUOTED else []
     points += [f"{counted(count, 'claim')} can't be decided: {why}" for why, count in reasons.items()]
     text = "This run neither confirms nor contradicts the paper."

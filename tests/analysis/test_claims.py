@@ -11,7 +11,7 @@ from repro.protocol.models import OPEN_MODELS
 from repro.protocol.targets import find_targets
 from repro.protocol.vote import decided
 from tests.analysis.studies import cells, changed, keeping, result
-from tests.false_studies import FALSE_STUDIES, LLAMA, SIZES, TAKEAWAYS, faithful
+from tests.false_studies import FALSE_STUDIES, LLAMA, SIZES, TAKEAWAYS, faithful, helped
 from tests.simulation import PAPER, prefix, simulate
 
 
@@ -36,7 +36,7 @@ def test_faithful_studies_of_a_reviewers_size_reproduce_the_takeaways_and_name_t
     results = [analyse(faithful(seed, "reviewer"), find_targets(list(TAKEAWAYS))) for seed in range(10)]
     for takeaway in zip(*results, strict=True):
         assert sum(found.outcome == "reproduced" for found in takeaway) >= 9
-        assert "covers DeepSeek Qwen3 8B, DeepSeek Llama 8B." in takeaway[0].notes[0]
+        assert takeaway[0].covers == "DeepSeek Qwen3 8B, DeepSeek Llama 8B"
 
 
 @pytest.mark.filterwarnings("error")
@@ -130,7 +130,7 @@ def test_takeaway_3s_tables_hold_paired_geometric_means(small):
     assert found[f"accuracy.hard_over_none.{LLAMA}.none"].value == pytest.approx(
         points[[4, 5]].mean() - points[0]
     )
-    assert len(found) == 2 * 3 * 3 * 4 and all(v.low < v.value < v.high for v in found.values())
+    assert len(found) == 3 * 3 * 3 * 4 and all(v.low < v.value < v.high for v in found.values())
 
 
 def test_a_run_that_stopped_on_a_prefix_loses_nothing(small):
@@ -181,3 +181,43 @@ def test_an_interval_stays_inside_its_quantitys_range(problems):
     for name, claim in claims(simulate(problems=problems, models=OPEN_MODELS[:2]), "all").items():
         low, high = all_claims()[name].statistic.bounds
         assert not (claim.low < low or claim.high > high) and claim.verdict in ("undecided", "untested")
+
+
+def test_a_verdict_covers_only_the_variants_that_have_the_samples(small):
+    uncued = keeping(small, lambda s: (s["cue"] == 0) | (s["model"] != LLAMA) & (s["effort"] != "medium"))
+    assert result(uncued, "takeaway3").covers == "DeepSeek Qwen3 8B (effort none and low)"
+
+
+@pytest.mark.parametrize("imported", [False, True])
+def test_losing_one_trial_of_every_problem_hides_no_gain(small, imported):
+    samples = small.samples
+    samples = helped(samples, np.random.default_rng(0), samples["cue"] >= 4, 6)
+    hard = samples[samples["cue"] >= 4].sort_values("correct")
+    best = hard.groupby(["model", "effort", "problem_id", "cue"], observed=True).tail(1).index
+    left = samples.drop(best)
+    if imported:  # a table's trials can be numbered anew, which leaves no hole to see
+        prompt = ["model", "effort", "problem_id", "probe", "scale", "cue"]
+        left = left.assign(trial=left.groupby(prompt, observed=True).cumcount())
+    found = claims(replace(small, samples=left, imported=imported), "takeaway3")["overstating_does_not_help"]
+    assert found.value < 0 and found.verdict == "undecided"
+
+
+def test_the_order_of_an_imported_tables_problems_changes_no_claim(small):
+    last = small.problems["problem_id"].iloc[-40:]
+    ragged = keeping(small, lambda s: (s["model"] != LLAMA) | ~s["problem_id"].isin(last))
+    table = replace(ragged, imported=True)
+    found = claims(table, "takeaway3")
+    assert repr(found) == repr(claims(replace(table, problems=table.problems[::-1]), "takeaway3"))
+    assert found["overstating_does_not_help"].verdict == "undecided"
+    assert (
+        verdicts(ragged, "takeaway3")["overstating_does_not_help"] == "confirmed"
+    )  # the kit had not got there
+
+
+def test_total_tokens_are_shown_beside_those_of_a_typical_reply(small):
+    solves = small.samples[small.samples["probe"] == "solve"]
+    means = (solves["thinking_tokens"] + solves["answer_tokens"]).astype(float).groupby(solves["cue"]).mean()
+    shown = {value.key: value.value for value in result(small, "takeaway3").values}
+    assert shown["total_tokens.hard_over_none.all.all"] == pytest.approx(
+        100 * (means[[4, 5]].mean() / means[0] - 1)
+    )

@@ -19,7 +19,7 @@ RANGES = {
     r"(table2|table_a1)\w*:|.*:.*\.gain|takeaway3\w*:accuracy": (-100, 100),
     r"figure_?a?[56]:accuracy|figure5:|.*:(.*\.)?accuracy": (0, 100),
     r"figure_?a?[68]:tokens|(cues|budget_choice):(.*\.)?tokens": (0, inf),
-    r"figure6:|figure_a8:inflation|takeaway3\w*:tokens": (-100, inf),
+    r"figure6:|figure_a8:inflation|takeaway3\w*:(total_)?tokens": (-100, inf),
     r"budget_choice:.*saved": (-inf, 100),
     r"table_a3\w*:": (0, log2(5)),
     r"cells:": (0, 6 * 4 * 5),

@@ -45,15 +45,20 @@ def test_the_headline_says_what_a_reproduced_target_leaves_unconfirmed(small_run
     report = judge_run(small_run)
     [result] = report.results
 
-    def text(*values):
+    def text(*values, covers=""):
         rows = tuple(Row("", (Value("table1", "key", 1, expected=1, **fields),)) for fields in values)
         shown = replace(
-            result, tables=(Table("table1", "", "", ("",), rows),), claims=(), notes=("Two models.",)
+            result,
+            tables=(Table("table1", "", "", ("",), rows),),
+            claims=(),
+            notes=("Two models.",),
+            covers=covers,
         )
         return headline(replace(report, results=(shown,))).text
 
     agrees, match = "This run agrees with the paper on Table 1.", {"verdict": "match"}
     assert text(match) == agrees
+    assert text(match, covers="Qwen3 14B") == f"{agrees} The verdict on Table 1 covers Qwen3 14B."
     assert text(match | {"marks": (ROUGH,)}, {"excused": True}) == f"{agrees} Two models."
     assert text(match, {"excused": True}).endswith("could not be checked: 1 of the 2 in Table 1.")
 

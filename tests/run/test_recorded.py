@@ -123,7 +123,7 @@ def test_the_profile_needs_no_model_and_says_what_it_is(shipped_run, table):
     for text in (done.stdout, page):
         assert "earlier runs on one data set, and not a rerun" in text
         assert re.search(r"\d claims can.+t be decided: The run has no difficulty ratings", text)
-        assert "Confirmed: Over all models" in text and "neither confirms" not in text
+        assert "Confirmed (past the paper): Over all models" in text and "neither confirms" not in text
         assert "uziahmd/p_difficulty_code at a1b3a81" in text
         assert "7,581 of these 11,518 solutions used their whole thinking budget" in text
         assert "grading and the published one" in text and "judged no program itself" in text

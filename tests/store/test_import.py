@@ -149,7 +149,7 @@ def test_a_refused_import_leaves_a_run_that_another_process_holds(tmp_path):
 def test_the_recorded_samples(cli, real_data, tmp_path):
     done = cli("import", real_data / "recorded/samples.jsonl.gz", "--run", tmp_path)
     assert "Imported 10,800 samples" in done.stderr
-    assert "10,800 solutions have no grade" in done.stderr
+    assert "10,800 replies have no grade" in done.stderr
     with read_run(tmp_path) as store:
         frame = sample_table(store, text=False)
     assert (frame.model.nunique(), frame.problem_id.nunique(), frame.answer_tokens.isna().sum()) == (5, 60, 2)

@@ -10,7 +10,7 @@ from repro.analysis.claims.worst_case import Lean, members, opposite, row_means,
 from repro.analysis.grid import Grid
 from repro.protocol.targets import LEVELS, Ask, Scale
 
-type Solved = Literal["correct", "log_tokens"]
+type Solved = Literal["correct", "log_tokens", "tokens"]
 
 
 class Comparison(NamedTuple):
@@ -28,6 +28,7 @@ HARD_OVER_NONE = tuple(Comparison(cue, 0) for cue in HARD_CUES)
 EASY_OVER_NONE = tuple(Comparison(cue, 0) for cue in EASY_CUES)
 HARD_OVER_EASY = (Comparison(4, 2), Comparison(5, 1))
 OVERSTATING = tuple(Comparison(cue, 0, (1, cue - 1)) for cue in HARD_CUES)
+ANY_OVERSTATING = tuple(Comparison(cue, 0, (1, cue - 1)) for cue in LEVELS[1:])
 UNDERSTATING = tuple(Comparison(cue, 0, (cue + 1, 5)) for cue in EASY_CUES)
 OVER_AND_UNDER = tuple(
     Comparison(level + gap, level - gap, (level, level)) for level, gap in ((2, 1), (3, 1), (3, 2), (4, 1))
@@ -55,6 +56,17 @@ def effect(grid: Grid, contrast: Contrast, solved: Solved, scale: Scale, lean: L
         total += np.where(counted, change, 0)
         count += counted
     return ratio(*grid.resampling.by_dataset(np.array([total, count])).sum(axis=0))
+
+
+def total_ratio(grid: Grid, contrast: Contrast, lean: Lean) -> Floats:
+    """All tokens under the cues over all tokens under their controls, for a contrast that needs no rating."""
+    totals = np.zeros((2, len(grid.rows), len(grid.dataset_of)))
+    for cue, control, _ in contrast:
+        pair = np.array(
+            [_solved(grid, cue, "tokens", lean), _solved(grid, control, "tokens", opposite(lean))]
+        )
+        totals += np.where(np.isnan(pair).any(axis=0), 0, pair)
+    return ratio(*grid.resampling.by_dataset(totals).sum(axis=(0, 2)))
 
 
 @for_each_variant

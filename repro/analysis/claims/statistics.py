@@ -196,6 +196,15 @@ def cue_tokens(contrast: Contrast) -> Statistic:
     return Statistic(draws, partial(asks_of, contrast), PERCENT)
 
 
+def cue_totals(contrast: Contrast) -> Statistic:
+    """The ratio of total tokens, as a percentage. It is what a bill shows, and long replies weigh most in it."""
+    return Statistic(
+        lambda grid, _, lean: 100 * (cues.total_ratio(grid, contrast, lean) - 1),
+        partial(asks_of, contrast),
+        PERCENT,
+    )
+
+
 def cue_points(contrast: Contrast) -> Statistic:
     def draws(grid: Grid, scale: Scale, lean: Lean) -> Floats:
         return _in_points(mean_of(_effects(contrast, "correct", grid, scale, lean)))
@@ -285,6 +294,7 @@ STATISTICS: dict[str, Statistic] = {
     "tokens_hard_over_none": cue_tokens(cues.HARD_OVER_NONE),
     "tokens_hard_over_easy": cue_tokens(cues.HARD_OVER_EASY),
     "accuracy_when_overstated": cue_points(cues.OVERSTATING),
+    "accuracy_at_any_gap": cue_points(cues.ANY_OVERSTATING),
     "accuracy_hard_over_none": cue_points(cues.HARD_OVER_NONE),
     "sensitivity": Statistic(_sensitivity, partial(asks_of, cues.OVERSTATING + cues.UNDERSTATING), (0, 100)),
     "budget_effect": Statistic(

@@ -6,8 +6,8 @@ import numpy as np
 
 from repro.analysis.claims.cue_effects import EASY_OVER_NONE, HARD_OVER_EASY, HARD_OVER_NONE
 from repro.analysis.claims.definitions import claims_of
-from repro.analysis.claims.judging import REPORT, covered, reached, read, tested_on
-from repro.analysis.claims.statistics import Statistic, cue_points, cue_tokens
+from repro.analysis.claims.judging import REPORT, reached, read, tested_on
+from repro.analysis.claims.statistics import Statistic, cue_points, cue_tokens, cue_totals
 from repro.analysis.grid import Grid
 from repro.analysis.registry import analysis, nothing
 from repro.analysis.results import Row, Table, TargetResult, Value
@@ -20,7 +20,8 @@ _CONTRASTS = {
     "easy_over_none": ("Easy cues against none", EASY_OVER_NONE),
 }
 _KINDS = {
-    "tokens": (cue_tokens, "Extra tokens under cues, in percent", "Ratios of geometric means"),
+    "tokens": (cue_tokens, "Extra tokens in a typical reply, in percent", "Ratios of geometric means"),
+    "total_tokens": (cue_totals, "Extra tokens in total, in percent", "Ratios of totals"),
     "accuracy": (cue_points, "Change in pass@1 under cues, in points", "Mean differences"),
 }
 _NOTE = (
@@ -31,14 +32,10 @@ _NOTE = (
 
 @analysis("takeaway1", "takeaway2", "takeaway3")
 def takeaway(grid: Grid, target: Target) -> TargetResult:
-    tested = [tested_on(grid, test) for test in claims_of([target]).values() if test.place]
-    if not any(part.rows for part in tested):
+    if not any(tested_on(grid, test).rows for test in claims_of([target]).values() if test.place):
         return nothing(target)
-    common = set.intersection(*(set(part.rows) for part in tested if part.rows))
-    shared = grid.keeping([row in common for row in grid.rows])
-    notes = (f"The verdict on {target.title} covers {covered(shared)}.",) if common else ()
     tables = (_cue_table(grid, target, kind) for kind in _KINDS if "solve.cued" in target.needs)
-    return TargetResult(target, tuple(table for table in tables if table.rows), notes=notes)
+    return TargetResult(target, tuple(table for table in tables if table.rows))
 
 
 def _cue_table(grid: Grid, target: Target, kind: str) -> Table:
