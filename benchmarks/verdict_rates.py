@@ -29,9 +29,9 @@ def run_data(name: str, size: str, seed: int, data: Path) -> RunData:
     return RunData(samples, problems, frozenset(DATASETS))
 
 
-def outcomes(case: tuple[str, str], seeds: range, data: Path) -> dict[str, Counter[str | None]]:
+def outcomes(case: tuple[str, str, range], data: Path) -> dict[str, Counter[str | None]]:
     """By target, how often each outcome came up for one study at one size."""
-    name, size = case
+    name, size, seeds = case
     targets = find_targets(sorted(STUDIES[name].false_targets or TARGETS))
     counts: dict[str, Counter[str | None]] = {target.name: Counter() for target in targets}
     for seed in seeds:
@@ -43,28 +43,36 @@ def outcomes(case: tuple[str, str], seeds: range, data: Path) -> dict[str, Count
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="a folder with recorded/samples.jsonl.gz")
-    parser.add_argument("--runs", type=int, default=20, help="draws of each study at each size")
-    parser.add_argument("--first-seed", type=int, default=0)
+    parser.add_argument("--runs", type=int, default=40, help="draws of each false study at each size")
+    parser.add_argument("--faithful-runs", type=int, default=100)
+    parser.add_argument("--first-seed", type=int, default=1000, help="the bars were set on lower seeds")
     parser.add_argument("--sizes", nargs="+", choices=SIZES, default=SIZES)
     parser.add_argument("--studies", nargs="+", choices=STUDIES, default=list(STUDIES), metavar="NAME")
     parser.add_argument("--jobs", type=int, default=2)
     options = parser.parse_args()
-    seeds = range(options.first_seed, options.first_seed + options.runs)
+    first = options.first_seed
+    seeds = {
+        name: range(first, first + (options.runs if study.false_targets else options.faithful_runs))
+        for name, study in STUDIES.items()
+    }
     cases = [
-        (name, size) for size in options.sizes for name in options.studies if size in STUDIES[name].sizes
+        (name, size, seeds[name])
+        for size in options.sizes
+        for name in options.studies
+        if size in STUDIES[name].sizes
     ]
     false_rates: dict[tuple[str, str], list[float]] = {}
 
     print(f"{'Study':<38}{'Size':<10}{'Target':<11}{'Reproduced':>11}{'Undecided':>11}{'Mismatch':>11}")
     with ProcessPoolExecutor(options.jobs) as pool:
-        found = pool.map(partial(outcomes, seeds=seeds, data=options.data), cases)
-        for (name, size), by_target in zip(cases, found, strict=True):
+        found = pool.map(partial(outcomes, data=options.data), cases)
+        for (name, size, _), by_target in zip(cases, found, strict=True):
             for target, counts in by_target.items():
-                rate, false = counts["reproduced"] / options.runs, STUDIES[name].false_targets
+                rate, false = counts["reproduced"] / counts.total(), STUDIES[name].false_targets
                 if false:
                     false_rates.setdefault((size, target), []).append(rate)
                 missed = rate > MOST_FALSE if false else rate < LEAST_FAITHFUL
-                shares = (counts[key] / options.runs for key in ("reproduced", "undecided", "mismatch"))
+                shares = (counts[key] / counts.total() for key in ("reproduced", "undecided", "mismatch"))
                 cells = "".join(f"{share:>11.0%}" for share in shares)
                 print(f"{name:<38}{size:<10}{target:<11}{cells}{'  missed' * missed}", flush=True)
     print()

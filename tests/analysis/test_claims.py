@@ -186,6 +186,9 @@ def test_an_interval_stays_inside_its_quantitys_range(problems):
 def test_a_verdict_covers_only_the_variants_that_have_the_samples(small):
     uncued = keeping(small, lambda s: (s["cue"] == 0) | (s["model"] != LLAMA) & (s["effort"] != "medium"))
     assert result(uncued, "takeaway3").covers == "DeepSeek Qwen3 8B (effort none and low)"
+    assert (
+        "Llama 8B (effort low)" in result(keeping(small, lambda s: s["effort"] == "low"), "takeaway3").covers
+    )
 
 
 @pytest.mark.parametrize("imported", [False, True])

@@ -20,6 +20,7 @@ from repro.analysis.resampling import noise
 from repro.analysis.results import Claim, Decision
 from repro.protocol.models import OPEN_MODELS, label
 from repro.protocol.targets import Ask, Scale
+from repro.protocol.variant import EFFORTS
 
 FEWEST_PROBLEMS = 30
 _PROBE_WORDS = {
@@ -197,11 +198,11 @@ def judge_claim(grid: Grid, name: str) -> Claim:
 
 
 def covered(grid: Grid) -> str:
-    """The grid's models, each with its efforts where the run has others too."""
+    """The grid's models, each with its efforts where the paper or the run has others too."""
     efforts = {model: grid.where([model]).efforts for model in grid.models}
-    every = grid.with_all_variants().efforts
+    every = {*EFFORTS, *grid.with_all_variants().efforts}
     return ", ".join(
-        label(model) + ("" if own == every else f" (effort {' and '.join(own)})")
+        label(model) + ("" if set(own) == every else f" (effort {' and '.join(own)})")
         for model, own in efforts.items()
     )
 
