@@ -5,6 +5,7 @@ import os
 import shutil
 import sys
 import warnings
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -95,6 +96,8 @@ def _adapted(job: TrainingJob, weights: Path, on_gpu: bool) -> Any:
     # The adapter's files are its identity, so they hold no path of this machine and no set's random order.
     saved = adapted.active_peft_config
     saved.base_model_name_or_path, saved.target_modules = job.name, sorted(saved.target_modules)
+    # On a GPU trl trains the adapter in bfloat16. Loading an epoch's adapter to resume would make it float32.
+    adapted.load_adapter = partial(adapted.load_adapter, autocast_adapter_dtype=False)
     return adapted
 
 

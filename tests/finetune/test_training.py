@@ -3,9 +3,11 @@
 import subprocess
 import sys
 import time
+from unittest.mock import Mock
 
 import pytest
 import torch
+from safetensors.torch import load_file
 from transformers import AutoModelForCausalLM, BitsAndBytesConfig
 
 from repro.core.errors import ReproError
@@ -14,7 +16,7 @@ from repro.engines.base import Completion
 from repro.finetune import stage
 from repro.finetune.job import JOB_FILE, TrainingJob, adapter_of, epoch_folder, finished_epochs, read_epoch
 from repro.finetune.plan import paper_recipe
-from repro.finetune.train import train
+from repro.finetune.train import _settings, train
 from repro.report.build import build_report
 from repro.run.pipeline import RunOptions, run_study
 from repro.store.database import read_run
@@ -90,6 +92,24 @@ def test_a_killed_training_resumes_to_the_very_adapters_of_an_unbroken_one(train
         assert adapter_of(folder, epoch).digest == adapter_of(trained, epoch).digest
         assert read_epoch(folder, epoch) == read_epoch(trained, epoch)
     assert not list(folder.rglob("optimizer.pt"))
+
+
+def test_an_adapter_in_bfloat16_as_on_a_gpu_resumes_in_bfloat16(weights, tmp_path, monkeypatch):
+    def in_bfloat16(*arguments):
+        settings = _settings(*arguments)
+        settings.bf16 = True
+        return settings
+
+    monkeypatch.setattr("repro.finetune.train._settings", in_bfloat16)
+    unbroken, resumed = (write_job(tmp_path / name, epochs=2) for name in ("unbroken", "resumed"))
+    with monkeypatch.context() as patch, pytest.raises(InterruptedError):
+        patch.setattr("repro.finetune.checkpoints.say", Mock(side_effect=InterruptedError))
+        train(resumed, weights)
+    assert finished_epochs(resumed) == 1
+    for folder in (unbroken, resumed):
+        saved = load_file(epoch_folder(trained_in(folder, weights), 2) / "adapter_model.safetensors")
+        assert {tensor.dtype for tensor in saved.values()} == {torch.bfloat16}
+    assert adapter_of(resumed, 2).digest == adapter_of(unbroken, 2).digest
 
 
 def test_the_loss_is_the_nf4_models_mean_over_the_solutions_tokens_alone(weights, tmp_path):
