@@ -6,11 +6,11 @@ import numpy as np
 
 from repro.analysis.arrays import Floats, ratio
 from repro.analysis.claims.associations import for_each_variant
-from repro.analysis.claims.worst_case import Lean, members, opposite, row_means, values
+from repro.analysis.claims.worst_case import Column, Lean, members, opposite, row_means, values
 from repro.analysis.grid import Grid
 from repro.protocol.targets import LEVELS, Ask, Scale
 
-type Solved = Literal["correct", "log_tokens", "tokens"]
+type Solved = Literal["correct", "log_tokens"]
 
 
 class Comparison(NamedTuple):
@@ -86,5 +86,5 @@ def mean_over_problems(grid: Grid, found: Floats) -> Floats:
     return ratio(*grid.resampling.by_dataset(np.array([np.where(known, found, 0), known])).sum(axis=0))
 
 
-def _solved(grid: Grid, cue: int, solved: Solved, lean: Lean) -> Floats:
+def _solved(grid: Grid, cue: int, solved: Column, lean: Lean) -> Floats:
     return values(grid, Ask("solve", cue=cue), solved).leaning(lean)

@@ -11,7 +11,7 @@ from repro.protocol.targets import Ask
 
 type Lean = Literal[-1, 0, 1]
 """Whether missing samples are taken to lower a statistic, are left out of it, or are taken to raise it."""
-type Column = Literal["rating", "correct", "log_tokens"]
+type Column = Literal["rating", "correct", "log_tokens", "tokens"]
 
 
 class Values(NamedTuple):
