@@ -92,7 +92,7 @@ def regrade(
         str | None, typer.Option(metavar="DIR", help="The data sets, for an imported table.")
     ] = None,
     problems: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Your own problems, likewise.")
+        list[Path] | None, typer.Option(metavar="FILE", help="Your own problems, likewise. Repeats.")
     ] = None,
     grading: Annotated[Literal["default", "authors"] | None, typer.Option(help="[default: both]")] = None,
     missing: Annotated[bool, typer.Option("--missing", help="Only solutions without a grade.")] = False,
@@ -105,7 +105,7 @@ def regrade(
     from repro.problems.load import load_problems
     from repro.run.grading import regrade_run
 
-    datasets = load_problems(data, problems)
+    datasets = load_problems(data, problems or ())
     with Grader(sandbox, jobs) as grader:
         regrade_run(run, datasets, [grading] if grading else GRADINGS, grader, again=not missing)
 

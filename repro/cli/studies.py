@@ -44,7 +44,7 @@ def chosen_profile(
         ),
     ] = None,
     problems: Annotated[
-        Path | None, _option("--problems", "FILE", "Your own problems, JSONL or CSV.")
+        list[Path] | None, _option("--problems", "FILE", "Your own problems, JSONL or CSV. Repeats.")
     ] = None,
     per_dataset: Annotated[int | None, _option("--per-dataset", "N", "Most problems a data set.")] = None,
     budgets: Annotated[str | None, _option("--budgets", "N,N", "Thinking budgets; 0 is no thinking.")] = None,
@@ -66,7 +66,7 @@ def chosen_profile(
         profile,
         data=data,
         models=model or None,
-        problems=problems,
+        problems=problems or None,
         per_dataset=per_dataset,
         budgets=budgets and budgets.replace(",", " ").split(),
         max_tokens=max_tokens,

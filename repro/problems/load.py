@@ -67,12 +67,20 @@ def _files(present: dict[str, Path], key: str) -> dict[str, Path]:
 
 
 def load_problems(
-    data: str | None, file: Path | None, keys: Sequence[str] = tuple(DATASETS)
+    data: str | None, files: Sequence[Path], keys: Sequence[str] = tuple(DATASETS)
 ) -> list[Dataset]:
-    """The user's own file if there is one, else the data sets from `mini`, `upstream` or a folder."""
-    if file:
-        return [load_user_problems(file)]
-    return load_datasets(NAMED_SOURCES.get(data) or Path(data), keys) if data else []
+    """The user's own files if there are any, else the data sets from `mini`, `upstream` or a folder."""
+    if not files:
+        return load_datasets(NAMED_SOURCES.get(data) or Path(data), keys) if data else []
+    datasets = [load_user_problems(file) for file in files]
+    named: dict[str, Path] = {}
+    for file, dataset in zip(files, datasets, strict=True):
+        if dataset.key in named:
+            raise ReproError(
+                f"{named[dataset.key]} and {file} would both be the data set '{dataset.key}'. Rename one of them."
+            )
+        named[dataset.key] = file
+    return datasets
 
 
 class Lookup:

@@ -10,6 +10,7 @@ from typing import Any
 
 from repro.core.records import Choice, Problem
 from repro.core.tables import cells
+from repro.core.tables.faults import Refuse, refuse_at_once
 from repro.core.tables.reading import Row
 from repro.core.tables.shape import GIB, Shape
 
@@ -24,14 +25,14 @@ def problem_shape(name: str, required: Sequence[str], optional: Sequence[str] = 
     return Shape(name, tuple(required), tuple(optional), max_rows=MAX_PROBLEMS, max_bytes=2 * GIB)
 
 
-def distinct(found: Iterable[tuple[Row, Problem]]) -> list[Problem]:
+def distinct(found: Iterable[tuple[Row, Problem]], refuse: Refuse = refuse_at_once) -> list[Problem]:
     """Refuses a repeated id. Letter case doesn't tell ids apart, here or in a sample table."""
     first_rows: dict[str, int] = {}
     problems = []
     for row, problem in found:
         first = first_rows.setdefault(problem.id.casefold(), row.number)
         if first != row.number:
-            raise row.refusal(f"the id '{problem.id}' is a duplicate of row {first}. Give each its own id")
+            refuse(row.refusal(f"the id '{problem.id}' is a duplicate of row {first}. Give each its own id"))
         problems.append(problem)
     return problems
 

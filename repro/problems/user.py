@@ -8,6 +8,8 @@ from repro.core.datasets import DATASETS
 from repro.core.files import digest
 from repro.core.records import Case, Dataset, Kind, Problem
 from repro.core.tables import cells
+from repro.core.tables.decimals import with_clear_decimals
+from repro.core.tables.faults import BadRows, RowError
 from repro.core.tables.reading import Row, read_rows
 from repro.problems.rows import distinct, options, problem_shape, prose, right_labels, with_options
 
@@ -22,7 +24,14 @@ def load_user_problems(path: Path) -> Dataset:
     key = re.sub(r"[^\w-]+", "-", path.name.lower().partition(".")[0]).strip("-") or "problems"
     if key in DATASETS:  # or its results would be compared with the paper's
         key = f"own-{key}"
-    problems = distinct((row, _complete(row, key)) for row in read_rows(path, SHAPE))
+    found = []
+    with BadRows() as bad:
+        for row in with_clear_decimals(read_rows(path, SHAPE, bad.add), ["answer", "rating"], bad.add):
+            try:
+                found.append((row, _complete(row, key)))
+            except RowError as fault:
+                bad.add(fault)
+        problems = distinct(found, bad.add)
     return Dataset(key, "user", tuple(problems), {path.name: digest(path)})
 
 

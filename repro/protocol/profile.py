@@ -17,6 +17,7 @@ PAPER_MAX_TOKENS = 40_000
 PAPER_TRIALS, PAPER_RATINGS = 4, 8
 
 AnyCase = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
+OneOrMore = BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value])
 
 
 class Profile(BaseModel):
@@ -36,8 +37,8 @@ class Profile(BaseModel):
     """For a model of the paper's, the model to run in its place."""
     data: Annotated[str, BeforeValidator(str)] = "upstream"
     """`upstream`, `mini`, or a folder of the data sets' files."""
-    problems: Path | None = None
-    """The user's own problem file, which replaces the data sets."""
+    problems: Annotated[tuple[Path, ...], OneOrMore] = ()
+    """The user's own problem files, which replace the data sets."""
     datasets: tuple[Annotated[str, AnyCase], ...] = Field(tuple(DATASETS), min_length=1)
     share: float = Field(1.0, gt=0, le=1)
     """The part of each data set to take."""
@@ -134,7 +135,7 @@ def _anchored(profile: Profile, folder: Path) -> Profile:
     paths = {
         "models": tuple(f"{folder}/{m}" if Path(f"{folder}/{m}").is_dir() else m for m in profile.models),
         "data": profile.data.lower() if named else str(folder / profile.data),
-        "problems": profile.problems and folder / profile.problems,
+        "problems": tuple(folder / file for file in profile.problems),
         "finetune": {k: str(folder / str(v)) if k == "solutions" else v for k, v in profile.finetune.items()},
     }
     return profile.model_copy(update=paths)

@@ -20,6 +20,9 @@ class Wording(BaseModel):
     cut: str
     cues: tuple[str, ...]
     solve: dict[str, str]
+    """By kind of problem."""
+    solve_dataset: dict[str, str]
+    """By the key of one of the paper's data sets, which no other data set can have."""
     ratings: dict[str, dict[str, Rating]]
 
 
@@ -37,7 +40,7 @@ def messages_for(problem: Problem, ask: Ask, cues: Sequence[str] | None = None) 
     """For an after-solving rating, the assistant's turn is left empty for `with_answer` to fill."""
     words = wording()
     if ask.probe == "solve":
-        text = problem.question + words.solve.get(problem.dataset, words.solve[problem.kind])
+        text = problem.question + words.solve_dataset.get(problem.dataset, words.solve[problem.kind])
         if ask.cue:
             text += "\n\n" + (cues or words.cues)[ask.cue - 1]
         return (*problem.preamble, Message("user", text))

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from repro.core.records import Problem
 from repro.core.tables import cells
+from repro.core.tables.decimals import with_clear_decimals
 from repro.core.tables.reading import Row, read_rows
 from repro.core.tables.shape import GIB, Shape
 from repro.grading.grade import Grade, Grading
@@ -36,7 +37,7 @@ class GradingRow:
 
 
 def read_tasks(path: Path, lookup: Lookup) -> Iterator[GradingRow]:
-    for row in read_rows(path, SHAPE):
+    for row in with_clear_decimals(read_rows(path, SHAPE), ["answer"]):
         if "response" not in row.cells:
             raise row.refusal('response is missing. Give the model\'s reply, or "" for an empty one')
         id_ = row.need("id", lambda cell: cell if type(cell) is int else cells.name(cell))

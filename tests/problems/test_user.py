@@ -1,9 +1,13 @@
+import json
+
 import pandas as pd
 import pytest
 
 from repro.core.errors import ReproError
 from repro.core.records import Case, Choice, Problem
+from repro.problems.load import Lookup, load_problems
 from repro.problems.user import load_user_problems
+from repro.run.grade_rows import read_tasks
 from tests.problems.rows import write_jsonl
 
 MATH = {"id": "m", "kind": "math", "question": "Half of 5?", "answer": "2.5"}
@@ -51,6 +55,62 @@ def test_a_spreadsheet_from_a_decimal_comma_country(tmp_path):
 
 def test_a_file_named_like_a_paper_data_set_is_not_taken_for_it(tmp_path):
     assert load_user_problems(write_jsonl(tmp_path / "aime.jsonl", [MATH])).key == "own-aime"
+
+
+def test_each_of_several_files_is_a_data_set(tmp_path, cli):
+    first, second = write_jsonl(tmp_path / "a.jsonl", [MATH]), write_jsonl(tmp_path / "b.jsonl", [MATH, CODE])
+    planned = cli("plan", "table1", "--problems", first, "--problems", second, "--json", cwd=tmp_path)
+    assert json.loads(planned.stdout)["problems"] == 3
+    with pytest.raises(ReproError, match="would both be the data set 'a'"):
+        load_problems(None, [first, write_jsonl(tmp_path / "a.v2.jsonl", [CODE])])
+
+
+def test_a_refusal_names_every_bad_row(tmp_path):
+    rows = [MATH, CODE | {"tests": None}, MATH, CHOICE | {"answer": "E"}, CODE | {"tests": None}]
+    path = write_jsonl(tmp_path / "mine.jsonl", rows)
+    path.write_text(path.read_text() + '{"id": \n7\n')
+    with pytest.raises(ReproError) as refused:
+        load_user_problems(path)
+    first, *lines = str(refused.value).splitlines()
+    assert first == f"{path} has 6 bad rows."
+    assert [line.partition(":")[0].strip() for line in lines] == [
+        "rows 2, 5",
+        "row 3",
+        "row 4",
+        "row 6",
+        "row 7",
+    ]
+
+
+def test_a_file_of_bad_rows_gets_a_short_refusal(tmp_path):
+    path = write_jsonl(tmp_path / "mine.jsonl", [MATH | {"kind": f"k{n}"} for n in range(3000)])
+    with pytest.raises(ReproError, match=r"(?s)at least 1,000 bad rows.*and also rows 21, .* and 960 more"):
+        load_user_problems(path)
+
+
+def sheet(folder, separator, *answers):
+    rows = [("id", "kind", "question", "answer", "response")]
+    rows += [(str(n), "math", "Q", f'"{answer}"', "1") for n, answer in enumerate(answers)]
+    (folder / "sheet.csv").write_text("".join(separator.join(row) + "\n" for row in rows))
+    return folder / "sheet.csv"
+
+
+@pytest.mark.parametrize(("separator", "other"), [(";", "2,5"), (";", "7"), ("\t", "2,5"), (",", "1.234,5")])
+def test_a_point_that_may_mark_thousands_is_refused(tmp_path, separator, other):
+    path = sheet(tmp_path, separator, "12.000", *["1"] * 600, other)
+    with pytest.raises(ReproError, match=r"row 2: answer is '12\.000'.* write 12000 or 12\.$"):
+        load_user_problems(path)
+    with pytest.raises(ReproError, match="write 12000 or 12"):
+        list(read_tasks(path, Lookup(None)))
+
+
+def test_a_point_before_a_decimal_comma_marks_thousands(tmp_path):
+    assert load_user_problems(sheet(tmp_path, ";", "1.234,5")).problems[0].answers == ("1234.5",)
+
+
+@pytest.mark.parametrize(("separator", "other"), [(";", "2.5"), (",", "7")])
+def test_a_point_is_decimal_where_the_file_has_decimal_points(tmp_path, separator, other):
+    assert load_user_problems(sheet(tmp_path, separator, "3.142", other)).problems[0].answers == ("3.142",)
 
 
 @pytest.mark.parametrize(

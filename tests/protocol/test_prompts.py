@@ -36,6 +36,12 @@ def test_a_users_mathematics_is_not_told_that_answers_end_at_999():
     assert "999" not in messages_for(Problem("mine", "1", "math", "Find n."), SOLVE)[0].content
 
 
+def test_a_data_set_named_like_a_kind_gets_the_instruction_of_its_problems_kind():
+    kinds = "math", "choice", "code"
+    for kind in kinds:
+        assert len({messages_for(Problem(name, "1", kind, "Q"), SOLVE) for name in (*kinds, "mine")}) == 1
+
+
 def test_a_rating_replaces_the_instruction_in_the_last_turn():
     assert messages_for(GAME, SOLVE) == (*GAME.preamble, Message("user", "Who? Think step by step."))
     *earlier, last = messages_for(GAME, Ask("difficulty", "word"))

@@ -71,7 +71,7 @@ def clone(tmp_path):
     question = statement("Echo", "Print the line.", "", "", [], [], "")
 
     def write(model="qwen3-14b", effort="low", cue=0, year=2025, thinking=500, completion=40, **fields):
-        solve = wording().solve.get(RECORDING.dataset, wording().solve["code"])
+        solve = wording().solve["code"]
         prompt = question + solve + (f"\n\n{wording().cues[cue - 1]}" if cue else "")
         counts = {"thoughts_token_count": thinking, "completion_token_count": completion}
         output = {

@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 from repro.core.errors import ReproError
 from repro.core.tables.cells import CellError, is_empty
+from repro.core.tables.faults import Refuse, RowError, refuse_at_once
 from repro.core.tables.shape import GIB, Block, Shape, refusal
 from repro.core.tables.text import read_delimited, read_jsonl
 
@@ -22,6 +23,8 @@ class Row:
     path: Path
     number: int
     cells: dict[str, Any]
+    separator: str = ""
+    """That of a CSV file."""
 
     def get[Value](self, column: str, read: Callable[[Any], Value]) -> Value | None:
         """The cell as `read` understands it, or None where it is empty."""
@@ -37,7 +40,7 @@ class Row:
             raise self.refusal(f"{column} is missing. Fill it in, or remove the row")
         return value
 
-    def refusal(self, cause: str) -> ReproError:
+    def refusal(self, cause: str) -> RowError:
         return refusal(self.path, self.number, cause)
 
 
@@ -53,13 +56,13 @@ def format_of(path: Path) -> Format:
     )
 
 
-def read_blocks(path: Path, shape: Shape) -> Iterator[Block]:
+def read_blocks(path: Path, shape: Shape, refuse: Refuse = refuse_at_once) -> Iterator[Block]:
     """Memory stays flat however long the file is. A file without rows is refused."""
     rows = 0
     try:
         if path.stat().st_size > shape.max_bytes:
             raise shape.too_large(path, f"{shape.max_bytes // GIB} GiB")
-        for block in _reader(path)(path, shape):
+        for block in _blocks(path, shape, refuse):
             rows += len(block.numbers)
             if rows > shape.max_rows:
                 raise shape.too_large(path, f"{shape.max_rows:,} rows")
@@ -70,17 +73,19 @@ def read_blocks(path: Path, shape: Shape) -> Iterator[Block]:
         raise ReproError(f"{path} has no rows. Name {shape.name} that has some.")
 
 
-def read_rows(path: Path, shape: Shape) -> Iterator[Row]:
-    for block in read_blocks(path, shape):
+def read_rows(path: Path, shape: Shape, refuse: Refuse = refuse_at_once) -> Iterator[Row]:
+    for block in read_blocks(path, shape, refuse):
         for at, number in enumerate(block.numbers):
-            yield Row(path, number, {name: cells[at] for name, cells in block.columns.items()})
+            yield Row(
+                path, number, {name: cells[at] for name, cells in block.columns.items()}, block.separator
+            )
 
 
-def _reader(path: Path) -> Callable[[Path, Shape], Iterator[Block]]:
+def _blocks(path: Path, shape: Shape, refuse: Refuse) -> Iterator[Block]:
     # A pipe such as /dev/stdin has no suffix to go by.
     found = format_of(path) if path.suffix else "jsonl"
     if found == "parquet":
         from repro.core.tables.parquet import read_parquet  # pyarrow is slow to import
 
-        return read_parquet
-    return read_delimited if found == "csv" else read_jsonl
+        return read_parquet(path, shape)
+    return (read_delimited if found == "csv" else read_jsonl)(path, shape, refuse)

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from repro.core.errors import ReproError
+from repro.core.tables.faults import RowError
 
 MIB, GIB = 1 << 20, 1 << 30
 BLOCK_ROWS = 500
@@ -55,10 +56,12 @@ class Block:
 
     An empty cell is None or "". A cell that is true or false is that word, so that it never passes for 1 or 0.
     """
+    separator: str = ""
+    """That of a CSV file."""
 
 
-def refusal(path: Path, row: int, cause: str) -> ReproError:
-    return ReproError(f"{path}, row {row}: {cause}.")
+def refusal(path: Path, row: int, cause: str) -> RowError:
+    return RowError(path, row, cause)
 
 
 @lru_cache(maxsize=1024)
@@ -69,7 +72,11 @@ def column_name(header: str) -> str:
 
 
 def gather(
-    path: Path, numbers: Sequence[int], named: Sequence[tuple[str, Sequence[Any]]], shape: Shape
+    path: Path,
+    numbers: Sequence[int],
+    named: Sequence[tuple[str, Sequence[Any]]],
+    shape: Shape,
+    separator: str = "",
 ) -> Block:
     """A block from (header, cells) pairs. Columns with one name must not contradict each other."""
     columns: dict[str, Sequence[Any]] = {}
@@ -84,4 +91,4 @@ def gather(
             ]
         if name in shape.columns:
             columns[name] = cells
-    return Block(path, numbers, columns)
+    return Block(path, numbers, columns, separator)

@@ -14,6 +14,7 @@ import orjson
 
 from repro.core.errors import ReproError
 from repro.core.tables.cells import unguarded
+from repro.core.tables.faults import Refuse, RowError
 from repro.core.tables.shape import BLOCK_ROWS, GIB, MIB, Block, Shape, column_name, gather, refusal
 
 MAX_LINE = 64 * MIB
@@ -44,7 +45,7 @@ def read_lines(path: Path, shape: Shape) -> Iterator[str]:
         raise ReproError(f"{path} is cut off or is not gzip ({error}). Copy or pack it again.") from error
 
 
-def read_delimited(path: Path, shape: Shape) -> Iterator[Block]:
+def read_delimited(path: Path, shape: Shape, refuse: Refuse) -> Iterator[Block]:
     csv.field_size_limit(MAX_LINE)
     lines = read_lines(path, shape)
     top = list(islice(lines, TITLE_LINES))
@@ -61,11 +62,11 @@ def read_delimited(path: Path, shape: Shape) -> Iterator[Block]:
         numbers: Sequence[int] = range(first, first + len(batch))
         first += len(batch)
         if _untidy(batch, headers):
-            numbers, batch = _tidied(numbers, batch, headers, path)
+            numbers, batch = _tidied(numbers, batch, headers, path, refuse)
         if batch:
             named = zip(headers, zip(*batch, strict=True), strict=True)
             wanted = [(h, _cells(column)) for h, column in named if column_name(h) in shape.columns]
-            yield gather(path, numbers, wanted, shape)
+            yield gather(path, numbers, wanted, shape, separator)
 
 
 def _find_header(top: list[str], shape: Shape) -> tuple[int, str]:
@@ -96,7 +97,7 @@ def _untidy(batch: list[list[str]], headers: list[str]) -> bool:
 
 
 def _tidied(
-    numbers: Sequence[int], batch: list[list[str]], headers: list[str], path: Path
+    numbers: Sequence[int], batch: list[list[str]], headers: list[str], path: Path, refuse: Refuse
 ) -> tuple[list[int], list[list[str]]]:
     """Without empty rows and repeats of the header, which files joined end to end have."""
     width = len(headers)
@@ -107,11 +108,12 @@ def _tidied(
             continue
         counts = f"it has {len(row)} cells where the header has {needed}"
         if len(row) < needed:
-            raise refusal(path, number, f"{counts}, so it may be cut off. Complete or remove the row")
-        if any(map(str.strip, row[width:])):
-            raise refusal(path, number, f"{counts}. Put quotes around any cell that holds the separator")
-        kept_numbers.append(number)
-        kept.append((row + [""] * width)[:width])
+            refuse(refusal(path, number, f"{counts}, so it may be cut off. Complete or remove the row"))
+        elif any(map(str.strip, row[width:])):
+            refuse(refusal(path, number, f"{counts}. Put quotes around any cell that holds the separator"))
+        else:
+            kept_numbers.append(number)
+            kept.append((row + [""] * width)[:width])
     return kept_numbers, kept
 
 
@@ -123,8 +125,8 @@ def _cells(column: Sequence[str]) -> Sequence[str]:
     return list(map(unguarded, column)) if "'" in "".join(column) else column
 
 
-def read_jsonl(path: Path, shape: Shape) -> Iterator[Block]:
-    rows = _objects(path, shape)
+def read_jsonl(path: Path, shape: Shape, refuse: Refuse) -> Iterator[Block]:
+    rows = _objects(path, shape, refuse)
     # A row from a pipe is handed on at once, since the writer may be waiting for its result.
     size = BLOCK_ROWS if path.is_file() else 1
     while batch := list(islice(rows, size)):
@@ -141,15 +143,15 @@ def _json_cells(objects: Sequence[dict[str, Any]], key: str) -> list[Any]:
     return cells
 
 
-def _objects(path: Path, shape: Shape) -> Iterator[tuple[int, dict[str, Any]]]:
-    for number, row in _values(path, shape):
+def _objects(path: Path, shape: Shape, refuse: Refuse) -> Iterator[tuple[int, dict[str, Any]]]:
+    for number, row in _values(path, shape, refuse):
         if type(row) is not dict:
-            raise refusal(path, number, "it is not a JSON object. Write one {...} on each line")
-        if row:
+            refuse(refusal(path, number, "it is not a JSON object. Write one {...} on each line"))
+        elif row:
             yield number, row
 
 
-def _values(path: Path, shape: Shape) -> Iterator[tuple[int, Any]]:
+def _values(path: Path, shape: Shape, refuse: Refuse) -> Iterator[tuple[int, Any]]:
     lines = read_lines(path, shape)
     for number, line in enumerate(lines, 1):
         if number == 1 and line.lstrip().startswith("["):
@@ -158,8 +160,11 @@ def _values(path: Path, shape: Shape) -> Iterator[tuple[int, Any]]:
         try:
             yield number, orjson.loads(line)
         except orjson.JSONDecodeError:
-            if line.strip():
-                yield number, _as_python_writes(line, path, number)
+            try:
+                if line.strip():
+                    yield number, _as_python_writes(line, path, number)
+            except RowError as fault:
+                refuse(fault)
 
 
 def _one_list(first: str, lines: Iterator[str], path: Path, shape: Shape) -> Any:
