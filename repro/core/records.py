@@ -1,6 +1,6 @@
 """The records that every layer shares: problems, replies, and the journal in which a run keeps its notes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, Protocol
 
 Kind = Literal["math", "choice", "code"]
@@ -21,10 +21,25 @@ class Choice(NamedTuple):
 
 
 class Case(NamedTuple):
-    """One test of a program, as the data set stores it (line ends untouched)."""
+    """One test of a program, as the data set stores it (line ends untouched).
+
+    For a function, they are its list of arguments and its value, both as JSON.
+    """
 
     input: str
     output: str
+
+
+@dataclass(frozen=True)
+class Function:
+    """What a problem's tests call, where they don't feed standard input."""
+
+    name: str
+    """That of a function, or of a method of the class `Solution`."""
+    setup: str = ""
+    """Python that runs before the program and before the checks: imports, helpers, the function's header."""
+    checks: str = ""
+    """Python that calls the function and asserts, in place of the problem's `tests`."""
 
 
 @dataclass(frozen=True)
@@ -49,6 +64,12 @@ class Problem:
     """The benchmark's own difficulty, where it has one."""
     solutions: tuple[str, ...] = ()
     """Worked solutions or accepted programs that come with the data set."""
+    function: Function | None = field(default=None, metadata={"exclude_if": lambda value: value is None})
+    """Where it is None it is not stored, since a run drops the grades of a problem whose JSON has changed."""
+
+    @property
+    def testable(self) -> bool:
+        return bool(self.tests or (self.function and self.function.checks))
 
 
 @dataclass(frozen=True)

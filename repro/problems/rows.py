@@ -22,7 +22,9 @@ SEED = "difficulty-perception-1"
 
 
 def problem_shape(name: str, required: Sequence[str], optional: Sequence[str] = ()) -> Shape:
-    return Shape(name, tuple(required), tuple(optional), max_rows=MAX_PROBLEMS, max_bytes=2 * GIB)
+    return Shape(
+        name, tuple(required), tuple(optional), max_rows=MAX_PROBLEMS, max_bytes=2 * GIB, long_integers=True
+    )
 
 
 def distinct(found: Iterable[tuple[Row, Problem]], refuse: Refuse = refuse_at_once) -> list[Problem]:

@@ -1,20 +1,22 @@
 """A user's own problems."""
 
 import re
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, get_args
 
 from repro.core.datasets import DATASETS
 from repro.core.files import digest
-from repro.core.records import Case, Dataset, Kind, Problem
+from repro.core.records import Dataset, Function, Kind, Problem
 from repro.core.tables import cells
 from repro.core.tables.decimals import with_clear_decimals
 from repro.core.tables.faults import BadRows, RowError
 from repro.core.tables.reading import Row, read_rows
+from repro.problems import functions, testcases
 from repro.problems.rows import distinct, options, problem_shape, prose, right_labels, with_options
 
-FIELDS = ("kind", "question", "answer", "choices", "tests")
-SHAPE = problem_shape("a problem file", ["id", "kind", "question"], ["answer", "choices", "tests", "rating"])
+FIELDS = ("kind", "question", "answer", "choices", "tests", "entry_point", "setup", "checks")
+SHAPE = problem_shape("a problem file", ["id", "kind", "question"], [*FIELDS[2:], "rating"])
 
 _kind = cells.one_of(get_args(Kind))
 
@@ -42,18 +44,33 @@ def read_problem(row: Row, dataset: str) -> Problem:
     if kind == "math":
         return Problem(dataset, id_, kind, question, answers=(row.need("answer", _number),), rating=rating)
     if kind == "code":
-        tests = tuple(row.need("tests", cells.listed(_case)))
-        return Problem(dataset, id_, kind, question, tests=tests, rating=rating)
+        return with_tests(Problem(dataset, id_, kind, question, rating=rating), row)
     choices = row.need("choices", options)
     question, answers = with_options(question, choices), right_labels(row, "answer", choices)
     return Problem(dataset, id_, kind, question, answers=answers, choices=choices, rating=rating)
+
+
+def with_tests(problem: Problem, row: Row, stored: testcases.CallFormat = "values") -> Problem:
+    if not (name := row.get("entry_point", functions.identifier)):
+        if row.get("checks", functions.statements):
+            raise row.refusal("checks needs entry_point. Give the name of the function that is tested")
+        return replace(
+            problem, tests=row.need("tests", lambda cell: testcases.streams(testcases.pairs(cell)))
+        )
+    setup = row.get("setup", functions.runnable) or ""
+    if checks := row.get("checks", lambda cell: functions.checks_of(name, cell)):
+        if row.get("tests", testcases.pairs):
+            raise row.refusal("it has both tests and checks. Keep one of them")
+        return replace(problem, function=Function(name, setup, checks))
+    tests = row.need("tests", lambda cell: testcases.calls(testcases.pairs(cell), stored, problem.question))
+    return replace(problem, tests=tests, function=Function(name, setup))
 
 
 def _complete(row: Row, dataset: str) -> Problem:
     """Refused here, before tokens are spent on a problem that can't be asked or judged."""
     row.need("question", prose)
     problem = read_problem(row, dataset)
-    if problem.kind == "code" and not problem.tests:
+    if problem.kind == "code" and not problem.testable:
         raise row.refusal("tests is an empty list. Give at least one test")
     return problem
 
@@ -73,10 +90,3 @@ def _number(cell: Any) -> str:
     if not re.search(r"[\d\\]", written) or re.match(r"#|[A-Za-z]{3,} ", written):
         raise cells.bad(cell, "use a number, or an expression in LaTeX")
     return written
-
-
-def _case(item: Any) -> Case:
-    found = cells.fields(item)
-    if found.get("input") is None or found.get("output") is None:
-        raise cells.bad(item, "give each test an input and an output")
-    return Case(cells.text(found["input"]), cells.text(found["output"]))

@@ -20,7 +20,7 @@ class Wording(BaseModel):
     cut: str
     cues: tuple[str, ...]
     solve: dict[str, str]
-    """By kind of problem."""
+    """By kind of problem, and under `function` for a program that is called."""
     solve_dataset: dict[str, str]
     """By the key of one of the paper's data sets, which no other data set can have."""
     ratings: dict[str, dict[str, Rating]]
@@ -40,7 +40,7 @@ def messages_for(problem: Problem, ask: Ask, cues: Sequence[str] | None = None) 
     """For an after-solving rating, the assistant's turn is left empty for `with_answer` to fill."""
     words = wording()
     if ask.probe == "solve":
-        text = problem.question + words.solve_dataset.get(problem.dataset, words.solve[problem.kind])
+        text = problem.question + _instruction(problem)
         if ask.cue:
             text += "\n\n" + (cues or words.cues)[ask.cue - 1]
         return (*problem.preamble, Message("user", text))
@@ -48,6 +48,13 @@ def messages_for(problem: Problem, ask: Ask, cues: Sequence[str] | None = None) 
     if ask.probe == "difficulty_after":
         return (*messages_for(problem, SOLVE), Message("assistant", ""), Message("user", question))
     return (*problem.preamble, Message("user", f"{problem.question}\n\n{question}"))
+
+
+def _instruction(problem: Problem) -> str:
+    words = wording()
+    if problem.function:
+        return words.solve["function"].format(name=problem.function.name)
+    return words.solve_dataset.get(problem.dataset, words.solve[problem.kind])
 
 
 def with_answer(messages: tuple[Message, ...], answer: str) -> tuple[Message, ...]:

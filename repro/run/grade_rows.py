@@ -23,6 +23,7 @@ SHAPE = Shape(
     optional=(*FIELDS, "dataset", "problem_id"),
     max_rows=100_000_000,
     max_bytes=500 * GIB,
+    long_integers=True,
 )
 AHEAD = 256
 """Rows for each job that may be graded while an earlier, slow program holds up the output."""
@@ -46,7 +47,7 @@ def read_tasks(path: Path, lookup: Lookup) -> Iterator[GradingRow]:
 
 def problem_of(row: Row, lookup: Lookup) -> Problem:
     dataset, problem_id = row.get("dataset", cells.name), row.get("problem_id", cells.name)
-    whole = not cells.is_empty(row.cells.get("answer")) or not cells.is_empty(row.cells.get("tests"))
+    whole = not all(cells.is_empty(row.cells.get(field)) for field in ("answer", "tests", "checks"))
     if row.get("kind", cells.text) and (whole or not problem_id):
         return read_problem(row, "")
     if not dataset or not problem_id:

@@ -26,6 +26,8 @@ class Shape:
     max_rows: int
     max_bytes: int
     """Applies to the file, and again to its text once unpacked."""
+    long_integers: bool = False
+    """Keep every digit of an integer past 64 bits in JSON, at some cost in speed."""
 
     @property
     def columns(self) -> tuple[str, ...]:

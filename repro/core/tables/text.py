@@ -4,6 +4,7 @@ import csv
 import gzip
 import io
 import json
+import re
 import zlib
 from collections.abc import Iterator, Sequence
 from itertools import chain, islice, repeat
@@ -21,6 +22,8 @@ MAX_LINE = 64 * MIB
 
 SEPARATORS = ",;\t|"
 TITLE_LINES = 50
+LONG_INTEGER = re.compile(r"[0-9]{19}")
+"""orjson would round it to a float."""
 
 
 def read_lines(path: Path, shape: Shape) -> Iterator[str]:
@@ -158,13 +161,19 @@ def _values(path: Path, shape: Shape, refuse: Refuse) -> Iterator[tuple[int, Any
             yield from enumerate(_one_list(line, lines, path, shape), 1)
             return
         try:
-            yield number, orjson.loads(line)
-        except orjson.JSONDecodeError:
-            try:
-                if line.strip():
-                    yield number, _as_python_writes(line, path, number)
-            except RowError as fault:
-                refuse(fault)
+            if not line.isspace():
+                yield number, _value(line, path, number, shape)
+        except RowError as fault:
+            refuse(fault)
+
+
+def _value(line: str, path: Path, number: int, shape: Shape) -> Any:
+    try:
+        if not (shape.long_integers and LONG_INTEGER.search(line)):
+            return orjson.loads(line)
+    except orjson.JSONDecodeError:
+        pass
+    return _as_python_writes(line, path, number)
 
 
 def _one_list(first: str, lines: Iterator[str], path: Path, shape: Shape) -> Any:

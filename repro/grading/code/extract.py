@@ -34,6 +34,7 @@ OTHER_LANGUAGES = {
 
 READS = re.compile(r"\binput\b|\bstdin\b|\b(open|read)\(\s*0|\bfileinput\b")
 WRITES = re.compile(r"\bprint\b|\bstdout\b|\bwrite(lines)?\(")
+RETURNS = re.compile(r"^[ \t]*+(?:(?:if|else)\b.*: *)?(?:return|yield)\b", re.MULTILINE)
 COMMENT = re.compile(r"(?:^| )# .*", re.MULTILINE)
 OWN_INPUT = re.compile(r"stdin *= *(?:io\.)?StringIO\((?!.*(?:stdin|open|read))")
 CODE_LINE = re.compile(r"^(import \w|from \w+ import |def \w+\(|print\(|[\w, ]+= *\S.*input\()", re.MULTILINE)
@@ -61,21 +62,38 @@ def extract_program(reply: str) -> str | None:
     return unfenced if _looks_like_code(unfenced) else None
 
 
+def extract_function(reply: str, name: str, header: str) -> str | None:
+    """The last block that defines the function; else the last that returns, as the body under `header`."""
+    text = reply.replace("\r\n", "\n").removeprefix("\ufeff")
+    defines = re.compile(rf"^[ \t]*+(?:def|class) +{name}\b|^{name} *=", re.MULTILINE).search
+    blocks = [block for block in _blocks(text) if block.language not in OTHER_LANGUAGES]
+    blocks.insert(0, _block("", FENCE.split(text, maxsplit=1)[0], closed=False))
+    if whole := [block for block in blocks if defines(block.code)]:
+        return max(reversed(whole), key=lambda block: block.closed or _parses(block.code)).code
+    if not (bodies := [block.code for block in blocks if RETURNS.search(block.code)]):
+        return None
+    if not defines(header):
+        return bodies[-1]
+    # An API may strip the spaces that open a reply, and so those of the body's first line alone.
+    completed = header + textwrap.indent(bodies[-1], "    "), f"{header}    {bodies[-1]}"
+    return next(filter(_parses, completed), completed[0])
+
+
 def _blocks(text: str) -> Iterator[CodeBlock]:
     opening = None
     for fence in FENCE.finditer(text):
         if opening:
-            yield _block(opening, text[opening.end() : fence.start()], closed=not fence["language"])
+            yield _block(
+                opening["language"], text[opening.end() : fence.start()], closed=not fence["language"]
+            )
         # A fence that names a language opens a block even where the last one was never closed.
         opening = fence if fence["language"] or not opening else None
     if opening:
-        yield _block(opening, text[opening.end() :], closed=False)
+        yield _block(opening["language"], text[opening.end() :], closed=False)
 
 
-def _block(opening: re.Match[str], code: str, closed: bool) -> CodeBlock:
-    return CodeBlock(
-        (opening["language"] or "").lower(), _tidy(code) if closed else _without_prose(code), closed
-    )
+def _block(language: str | None, code: str, closed: bool) -> CodeBlock:
+    return CodeBlock((language or "").lower(), _tidy(code) if closed else _without_prose(code), closed)
 
 
 def _tidy(code: str) -> str:

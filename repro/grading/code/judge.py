@@ -12,8 +12,11 @@ from typing import Self
 from repro.core.records import Problem
 from repro.grading.code import authors
 from repro.grading.code.checkers import checker_for
-from repro.grading.code.compare import Comparison, comparison_for
-from repro.grading.code.extract import extract_program
+from repro.grading.code.compare import Comparison, comparison_for, stated_tolerance
+from repro.grading.code.extract import extract_function, extract_program
+from repro.grading.code.functions.checks import run_checks
+from repro.grading.code.functions.compare import FLOAT_NOISE, ValueComparison
+from repro.grading.code.functions.programs import arguments, calling, returned
 from repro.grading.grade import Grade, Grading
 from repro.sandbox.pool import Launcher, Sandbox
 from repro.sandbox.runner.limits import OUTPUT_BYTES
@@ -51,13 +54,15 @@ class Suite:
     """A problem's tests, ready to run, and the records of the programs that have met them."""
 
     def __init__(self, problem: Problem) -> None:
-        self.cases = problem.tests
-        self.inputs = [case.input.replace("\r\n", "\n").encode(errors="replace") for case in self.cases]
+        self.cases, self.function = problem.tests, problem.function
+        inputs = (arguments(case.input) if self.function else case.input for case in self.cases)
+        self.inputs = [text.replace("\r\n", "\n").encode(errors="replace") for text in inputs]
         self.too_long = any(len(case.output) > OUTPUT_BYTES for case in self.cases)
-        self.comparisons: dict[Grading, Comparison] = {
-            "default": comparison_for(problem),
-            "authors": authors.compare,
-        }
+        self.comparisons: dict[Grading, Comparison] = (
+            {"default": ValueComparison(stated_tolerance(problem.question, True) or FLOAT_NOISE)}
+            if self.function
+            else {"default": comparison_for(problem), "authors": authors.compare}
+        )
         self.tests: dict[Grading, range] = {
             "default": range(len(self.cases)),
             "authors": range(len(self.cases))[: authors.TESTS],
@@ -66,6 +71,7 @@ class Suite:
 
     def note(self, record: ProgramRecord, test: int, execution: Execution) -> None:
         """Let one run count for every grading that has this test."""
+        execution = returned(execution) if self.function else execution
         output = execution.stdout.decode(errors="replace")
         for grading, compare in self.comparisons.items():
             if grading in record.grades or test not in self.tests[grading]:
@@ -100,8 +106,12 @@ class CodeJudge:
 
     def grade(self, problem: Problem, visible_answer: str, grading: Grading = "default") -> Grade:
         """Blocks, and may be called from many threads. No program is run twice on the same tests."""
-        program = extract_program(visible_answer)
-        if not problem.tests:
+        if function := problem.function:
+            # The authors graded no function, so their grading has nothing to imitate here.
+            program, grading = extract_function(visible_answer, function.name, function.setup), "default"
+        else:
+            program = extract_program(visible_answer)
+        if not problem.testable:
             return Grade("judge_failure", program, "The problem has no tests")
         if program is None:
             return Grade("no_program", reason="The reply holds no Python program")
@@ -117,7 +127,7 @@ class CodeJudge:
             return replace(self._decide(suite, record, program, grading), extracted=program)
 
     def _suite(self, problem: Problem) -> Suite:
-        key = checker_for(problem.dataset, problem.id), problem.question, problem.tests
+        key = checker_for(problem.dataset, problem.id), problem.question, problem.tests, problem.function
         return self._suites.get(key) or self._suites.setdefault(key, Suite(problem))
 
     def _decide(self, suite: Suite, record: ProgramRecord, program: str, grading: Grading) -> Grade:
@@ -132,6 +142,11 @@ class CodeJudge:
         return Grade("judge_failure", reason=f"The sandbox failed: {cause}")
 
     def _run(self, suite: Suite, record: ProgramRecord, program: str, grading: Grading) -> None:
+        if suite.function and suite.function.checks:
+            with self.sandbox.session() as session:
+                record.grades[grading] = run_checks(session, suite.function, program, self._cpu_seconds)
+            return
+        program = calling(suite.function, program) if suite.function else program
         tests = suite.tests[grading]
         if left := [test for test in tests if not record.passed[grading] >> test & 1]:
             with self.sandbox.session() as session:

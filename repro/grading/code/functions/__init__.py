@@ -1,0 +1,1 @@
+"""Tests that call a function. The program and the checks never share a process."""
