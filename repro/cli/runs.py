@@ -1,9 +1,12 @@
 """The commands that work on a stored run, with no model."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import typer
+
+from repro.cli.options import with_options
+from repro.cli.problem_options import problem_settings
 
 app = typer.Typer()
 
@@ -86,14 +89,13 @@ def check(folder: Run, targets: Targets = None) -> None:
 
 
 @app.command()
+@with_options("problems", problem_settings)
 def regrade(
     run: Annotated[Path, typer.Argument(metavar="DIR", help="The run's folder.")],
     data: Annotated[
         str | None, typer.Option(metavar="DIR", help="The data sets, for an imported table.")
     ] = None,
-    problems: Annotated[
-        list[Path] | None, typer.Option(metavar="FILE", help="Your own problems, likewise. Repeats.")
-    ] = None,
+    problems: Any = None,
     grading: Annotated[Literal["default", "authors"] | None, typer.Option(help="[default: both]")] = None,
     missing: Annotated[bool, typer.Option("--missing", help="Only solutions without a grade.")] = False,
     sandbox: Annotated[Literal["docker", "local"] | None, typer.Option(help="Where programs run.")] = None,
@@ -103,9 +105,10 @@ def regrade(
     from repro.grading.grade import GRADINGS
     from repro.grading.grader import Grader
     from repro.problems.load import load_problems
+    from repro.protocol.profile import load_profile
     from repro.run.grading import regrade_run
 
-    datasets = load_problems(data, problems or ())
+    datasets = load_problems(data, load_profile(None, **problems).problems)
     with Grader(sandbox, jobs) as grader:
         regrade_run(run, datasets, [grading] if grading else GRADINGS, grader, again=not missing)
 

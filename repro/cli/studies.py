@@ -1,17 +1,15 @@
 """The commands that take a study, `reproduce` and `plan`, and the options that they share."""
 
-import functools
-import inspect
 import json
 import sys
-from annotationlib import Format
-from collections.abc import Callable
 from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
+from repro.cli.options import option, with_options
+from repro.cli.problem_options import problem_settings
 from repro.core.errors import ReproError
 
 if TYPE_CHECKING:
@@ -20,14 +18,11 @@ if TYPE_CHECKING:
 app = typer.Typer()
 
 
-def _option(name: str, metavar: str, text: str) -> Any:
-    return typer.Option(name, metavar=metavar, help=text, show_default=False)
-
-
+@with_options("problems", problem_settings)
 def chosen_profile(
     profile: Annotated[
         str | None,
-        _option(
+        option(
             "--profile",
             "P",
             "smoke (default), authors, reviewer, open, paper, own, rehearsal, or a TOML file.",
@@ -35,28 +30,26 @@ def chosen_profile(
     ] = None,
     data: Annotated[
         str | None,
-        _option("--data", "DIR", "Folder of the data sets, `mini` or `upstream`. For `authors`, a clone."),
+        option("--data", "DIR", "Folder of the data sets, `mini` or `upstream`. For `authors`, a clone."),
     ] = None,
     model: Annotated[
         list[str] | None,
-        _option(
+        option(
             "--model", "M", "A model key, Hugging Face name, folder, openai:NAME or gemini:NAME. Repeats."
         ),
     ] = None,
-    problems: Annotated[
-        list[Path] | None, _option("--problems", "FILE", "Your own problems, JSONL or CSV. Repeats.")
-    ] = None,
-    per_dataset: Annotated[int | None, _option("--per-dataset", "N", "Most problems a data set.")] = None,
-    budgets: Annotated[str | None, _option("--budgets", "N,N", "Thinking budgets; 0 is no thinking.")] = None,
-    max_tokens: Annotated[int | None, _option("--max-tokens", "N", "Cap on thinking and answer.")] = None,
-    cues: Annotated[Path | None, _option("--cues", "FILE", "Five cues, one a line, easiest first.")] = None,
-    seed: Annotated[int | None, _option("--seed", "N", "Every sample's seed derives from it.")] = None,
-    engine: Annotated[str | None, _option("--engine", "E", "embedded or vllm, for open weights.")] = None,
+    problems: Any = None,
+    per_dataset: Annotated[int | None, option("--per-dataset", "N", "Most problems a data set.")] = None,
+    budgets: Annotated[str | None, option("--budgets", "N,N", "Thinking budgets; 0 is no thinking.")] = None,
+    max_tokens: Annotated[int | None, option("--max-tokens", "N", "Cap on thinking and answer.")] = None,
+    cues: Annotated[Path | None, option("--cues", "FILE", "Five cues, one a line, easiest first.")] = None,
+    seed: Annotated[int | None, option("--seed", "N", "Every sample's seed derives from it.")] = None,
+    engine: Annotated[str | None, option("--engine", "E", "embedded or vllm, for open weights.")] = None,
     endpoint: Annotated[
-        list[str] | None, _option("--endpoint", "[MODEL=]URL", "An API's base URL. Repeats.")
+        list[str] | None, option("--endpoint", "[MODEL=]URL", "An API's base URL. Repeats.")
     ] = None,
     substitute: Annotated[
-        list[str] | None, _option("--substitute", "MODEL=OTHER", "Run OTHER for a retired model. Repeats.")
+        list[str] | None, option("--substitute", "MODEL=OTHER", "Run OTHER for a retired model. Repeats.")
     ] = None,
 ) -> Profile:
     from repro.protocol.profile import load_profile
@@ -66,7 +59,7 @@ def chosen_profile(
         profile,
         data=data,
         models=model or None,
-        problems=problems or None,
+        **problems,
         per_dataset=per_dataset,
         budgets=budgets and budgets.replace(",", " ").split(),
         max_tokens=max_tokens,
@@ -78,22 +71,7 @@ def chosen_profile(
     )
 
 
-def with_profile(command: Callable[..., None]) -> Callable[..., None]:
-    """Give a command the options of `chosen_profile`, in place of its parameter `profile`."""
-    own = [p for name, p in inspect.signature(command).parameters.items() if name != "profile"]
-    shared = inspect.signature(chosen_profile, annotation_format=Format.FORWARDREF).parameters
-
-    @functools.wraps(command)
-    def run(**given: Any) -> None:
-        profile = chosen_profile(**{name: given.pop(name) for name in shared})
-        command(profile=profile, **given)
-
-    parameters = [own[0], *shared.values(), *own[1:]]
-    run.__signature__ = inspect.Signature(  # type: ignore[attr-defined]
-        [parameter.replace(kind=inspect.Parameter.KEYWORD_ONLY) for parameter in parameters]
-    )
-    run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-    return run
+with_profile = with_options("profile", chosen_profile)
 
 
 def _lines(path: Path) -> list[str]:
@@ -103,7 +81,7 @@ def _lines(path: Path) -> list[str]:
         raise ReproError(f"{path} can't be read as UTF-8 text: {error}") from error
 
 
-def _pairs(option: str, given: list[str] | None, only_model: str | None) -> dict[str, str] | None:
+def _pairs(flag: str, given: list[str] | None, only_model: str | None) -> dict[str, str] | None:
     pairs = {}
     for item in given or []:
         name, equals, value = item.partition("=")
@@ -112,7 +90,7 @@ def _pairs(option: str, given: list[str] | None, only_model: str | None) -> dict
         elif only_model:
             pairs[only_model] = item
         else:
-            raise ReproError(f"Say which model {option} is for: {option} MODEL=VALUE.")
+            raise ReproError(f"Say which model {flag} is for: {flag} MODEL=VALUE.")
     return pairs or None
 
 

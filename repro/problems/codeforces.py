@@ -32,7 +32,7 @@ AUTHORS = """
 
 _strings = cells.listed(cells.text)
 
-_NEEDS_MORE = re.compile(
+NEEDS_CHECKER = re.compile(
     r"""\b(?:print|output|find)\s+(?:out\s+)?(?:any|an\s+arbitrary|either|whichever)\b
         (?!\s+(?:letter|extra|leading|spaces)\b)
       | \bif\s+there\s+(?:\w+\s+){1,2}(?:several|multiple|many|more\s+than\s+one)\b[^.]{0,120}\b(?:any|arbitrary)\b
@@ -109,7 +109,7 @@ def _problem(key: str, row: Row) -> Problem:
 
 def judgeable(problem: Problem, human_outputs: Sequence[Sequence[str]]) -> bool:
     """Both signs are needed: three people can agree by chance, and a statement can be silent."""
-    if not problem.tests or not human_outputs or _NEEDS_MORE.search(problem.question):
+    if not problem.tests or not human_outputs or NEEDS_CHECKER.search(problem.question):
         return False
     if any("input.txt" in solution for solution in problem.solutions):  # judged on files, not on stdin
         return False

@@ -11,6 +11,25 @@ from repro.problems.rows import prose
 SOURCE_NAME = "<problem>"
 warnings.filterwarnings("ignore", module=SOURCE_NAME)
 
+USUAL_IMPORTS = """\
+from string import *
+from re import *
+from collections import *
+from heapq import *
+from bisect import *
+from copy import *
+from math import *
+from random import *
+from itertools import *
+from functools import *
+from operator import *
+from builtins import *
+from typing import *
+import bisect, collections, copy, functools, heapq, itertools, math, operator, random, re, string, sys
+sys.setrecursionlimit(50_000)
+"""
+"""LeetCode's solutions count on these, and so the harnesses of the data sets that hold its problems give them."""
+
 
 def parsed(source: str) -> ast.Module:
     try:

@@ -10,8 +10,9 @@ from repro.core.errors import ReproError
 from repro.core.files import digest
 from repro.core.records import Dataset, Origin, Problem
 from repro.problems.fetch import SOURCES, fetch, loader_of, missing
+from repro.problems.files import load_user_problems
 from repro.problems.mini import load_mini
-from repro.problems.user import load_user_problems
+from repro.problems.source import ProblemSource
 
 _SUFFIXES = (".jsonl", ".csv", ".tsv", ".parquet", ".jsonl.gz", ".csv.gz")
 
@@ -67,19 +68,20 @@ def _files(present: dict[str, Path], key: str) -> dict[str, Path]:
 
 
 def load_problems(
-    data: str | None, files: Sequence[Path], keys: Sequence[str] = tuple(DATASETS)
+    data: str | None, sources: Sequence[ProblemSource], keys: Sequence[str] = tuple(DATASETS)
 ) -> list[Dataset]:
     """The user's own files if there are any, else the data sets from `mini`, `upstream` or a folder."""
-    if not files:
+    if not sources:
         return load_datasets(NAMED_SOURCES.get(data) or Path(data), keys) if data else []
-    datasets = [load_user_problems(file) for file in files]
-    named: dict[str, Path] = {}
-    for file, dataset in zip(files, datasets, strict=True):
+    datasets = [load_user_problems(source) for source in sources]
+    named: dict[str, str] = {}
+    for source, dataset in zip(sources, datasets, strict=True):
         if dataset.key in named:
             raise ReproError(
-                f"{named[dataset.key]} and {file} would both be the data set '{dataset.key}'. Rename one of them."
+                f"{named[dataset.key]} and {source.source} would both be the data set '{dataset.key}'. "
+                "Give each a --problems-name."
             )
-        named[dataset.key] = file
+        named[dataset.key] = source.source
     return datasets
 
 

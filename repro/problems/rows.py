@@ -4,6 +4,7 @@ import hashlib
 import re
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from itertools import zip_longest
 from string import ascii_uppercase
 from typing import Any
@@ -45,8 +46,10 @@ def prose(cell: Any) -> str:
 
 
 def options(cell: Any) -> tuple[Choice, ...]:
-    """From label to text, from ARC's two lists, or from a plain list, which is labelled A, B, C."""
+    """From label to text, from ARC's labels and texts, or from a plain list, which is labelled A, B, C."""
     found = cells.nested(cell)
+    if isinstance(found, list) and found and all(isinstance(item, Mapping) for item in found):
+        found = {part: [cells.fields(item).get(part) for item in found] for part in ("label", "text")}
     if isinstance(found, Mapping) and (lists := cells.fields(found)).keys() == {"label", "text"}:
         labels, texts = cells.listed(cells.name)(lists["label"]), cells.listed(prose)(lists["text"])
     elif isinstance(found, Mapping):  # Parquet fills in the labels that only other rows have
@@ -70,19 +73,19 @@ def with_options(question: str, choices: Sequence[Choice]) -> str:
 
 
 def right_labels(row: Row, column: str, choices: Sequence[Choice]) -> tuple[str, ...]:
-    """One label, a list of them, or 'A, C'. Each must be the label of an option."""
+    return row.need(column, partial(labels_in, choices))
+
+
+def labels_in(choices: Sequence[Choice], cell: Any) -> tuple[str, ...]:
+    """One label, a list of them, '(A)' or 'A, C'. Each must be the label of an option."""
     known = {choice.label.casefold(): choice.label for choice in choices}
-
-    def read(cell: Any) -> tuple[str, ...]:
-        if isinstance(cell, list) or str(cell).lstrip().startswith("["):
-            given = cells.listed(cells.name)(cell)
-        elif (given := [cells.name(cell)])[0].casefold() not in known:
-            given = re.findall(r"[^\s,;|]+", given[0])
-        if not given or any(label.casefold() not in known for label in given):
-            raise cells.bad(cell, f"use one or more of the labels {', '.join(known.values())}")
-        return tuple(known[label.casefold()] for label in given)
-
-    return row.need(column, read)
+    if isinstance(cell, list) or str(cell).lstrip().startswith("["):
+        given = cells.listed(cells.name)(cell)
+    elif (given := [cells.name(cell)])[0].casefold() not in known:
+        given = re.findall(r"[^\s,;|()]+", given[0])
+    if not given or any(label.casefold() not in known for label in given):
+        raise cells.bad(cell, f"use one or more of the labels {', '.join(known.values())}")
+    return tuple(known[label.casefold()] for label in given)
 
 
 def shuffled(problems: Iterable[Problem]) -> list[Problem]:

@@ -1,53 +1,35 @@
-"""A user's own problems."""
+"""A problem from a row that has the kit's own fields."""
 
 import re
 from dataclasses import replace
-from pathlib import Path
 from typing import Any, get_args
 
-from repro.core.datasets import DATASETS
-from repro.core.files import digest
-from repro.core.records import Dataset, Function, Kind, Problem
+from repro.core.records import Function, Kind, Problem
 from repro.core.tables import cells
-from repro.core.tables.decimals import with_clear_decimals
-from repro.core.tables.faults import BadRows, RowError
-from repro.core.tables.reading import Row, read_rows
+from repro.core.tables.reading import Row
 from repro.problems import functions, testcases
-from repro.problems.rows import distinct, options, problem_shape, prose, right_labels, with_options
+from repro.problems.rows import options, prose, right_labels, with_options
 
 FIELDS = ("kind", "question", "answer", "choices", "tests", "entry_point", "setup", "checks")
-SHAPE = problem_shape("a problem file", ["id", "kind", "question"], [*FIELDS[2:], "rating"])
 
-_kind = cells.one_of(get_args(Kind))
-
-
-def load_user_problems(path: Path) -> Dataset:
-    """A data set named after the file, in the file's order."""
-    key = re.sub(r"[^\w-]+", "-", path.name.lower().partition(".")[0]).strip("-") or "problems"
-    if key in DATASETS:  # or its results would be compared with the paper's
-        key = f"own-{key}"
-    found = []
-    with BadRows() as bad:
-        for row in with_clear_decimals(read_rows(path, SHAPE, bad.add), ["answer", "rating"], bad.add):
-            try:
-                found.append((row, _complete(row, key)))
-            except RowError as fault:
-                bad.add(fault)
-        problems = distinct(found, bad.add)
-    return Dataset(key, "user", tuple(problems), {path.name: digest(path)})
+read_kind = cells.one_of(get_args(Kind))
 
 
 def read_problem(row: Row, dataset: str) -> Problem:
     """A row's problem, with as much as grading needs."""
-    id_, kind = row.need("id", cells.name), row.need("kind", _kind)
-    question, rating = (row.get("question", prose) or "").strip(), row.get("rating", _rating)
+    id_, kind = row.need("id", cells.name), row.need("kind", read_kind)
+    question, rating = (row.get("question", prose) or "").strip(), row.get("rating", read_rating)
     if kind == "math":
-        return Problem(dataset, id_, kind, question, answers=(row.need("answer", _number),), rating=rating)
+        return Problem(dataset, id_, kind, question, answers=(plain_answer(row),), rating=rating)
     if kind == "code":
         return with_tests(Problem(dataset, id_, kind, question, rating=rating), row)
     choices = row.need("choices", options)
     question, answers = with_options(question, choices), right_labels(row, "answer", choices)
     return Problem(dataset, id_, kind, question, answers=answers, choices=choices, rating=rating)
+
+
+def plain_answer(row: Row) -> str:
+    return row.need("answer", _number)
 
 
 def with_tests(problem: Problem, row: Row, stored: testcases.CallFormat = "values") -> Problem:
@@ -66,16 +48,7 @@ def with_tests(problem: Problem, row: Row, stored: testcases.CallFormat = "value
     return replace(problem, tests=tests, function=Function(name, setup))
 
 
-def _complete(row: Row, dataset: str) -> Problem:
-    """Refused here, before tokens are spent on a problem that can't be asked or judged."""
-    row.need("question", prose)
-    problem = read_problem(row, dataset)
-    if problem.kind == "code" and not problem.testable:
-        raise row.refusal("tests is an empty list. Give at least one test")
-    return problem
-
-
-def _rating(cell: Any) -> float | None:
+def read_rating(cell: Any) -> float | None:
     return None if cells.means_nothing(cell) else cells.real(cell)
 
 

@@ -8,16 +8,14 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_valida
 from repro.core.datasets import DATASETS
 from repro.core.errors import ReproError
 from repro.core.resources import ROOT
-from repro.core.settings import checked, read_settings
+from repro.core.settings import AnyCase, checked, read_settings
+from repro.problems.source import ProblemSource, spread_settings
 from repro.protocol.recordings import all_recordings
 
 FOLDER = ROOT / "paper_targets" / "profiles"
 PAPER_BUDGETS = (0, 1024, 8192)
 PAPER_MAX_TOKENS = 40_000
 PAPER_TRIALS, PAPER_RATINGS = 4, 8
-
-AnyCase = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
-OneOrMore = BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value])
 
 
 class Profile(BaseModel):
@@ -37,8 +35,8 @@ class Profile(BaseModel):
     """For a model of the paper's, the model to run in its place."""
     data: Annotated[str, BeforeValidator(str)] = "upstream"
     """`upstream`, `mini`, or a folder of the data sets' files."""
-    problems: Annotated[tuple[Path, ...], OneOrMore] = ()
-    """The user's own problem files, which replace the data sets."""
+    problems: tuple[ProblemSource, ...] = ()
+    """The user's own problems, which replace the data sets."""
     datasets: tuple[Annotated[str, AnyCase], ...] = Field(tuple(DATASETS), min_length=1)
     share: float = Field(1.0, gt=0, le=1)
     """The part of each data set to take."""
@@ -59,6 +57,8 @@ class Profile(BaseModel):
     """A key in `paper_targets/recordings/`. Nothing is drawn then, and `data` may name a clone of its source."""
     finetune: dict[str, Any] = {}
     """Changes to Appendix C's recipe."""
+
+    _spread = model_validator(mode="before")(spread_settings)
 
     @field_validator("budgets")
     @classmethod
@@ -135,7 +135,7 @@ def _anchored(profile: Profile, folder: Path) -> Profile:
     paths = {
         "models": tuple(f"{folder}/{m}" if Path(f"{folder}/{m}").is_dir() else m for m in profile.models),
         "data": profile.data.lower() if named else str(folder / profile.data),
-        "problems": tuple(folder / file for file in profile.problems),
+        "problems": tuple(source.anchored(folder) for source in profile.problems),
         "finetune": {k: str(folder / str(v)) if k == "solutions" else v for k, v in profile.finetune.items()},
     }
     return profile.model_copy(update=paths)

@@ -105,7 +105,7 @@ import json, sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from repro.backends.ray_grader import ClusterGrader
-from repro.problems.user import load_user_problems
+from repro.problems.files import load_user_problems
 
 [problem] = [each for each in load_user_problems(Path(sys.argv[2])).problems if each.kind == "code"]
 def judge(n):

@@ -5,8 +5,9 @@ import pytest
 
 from repro.core.errors import ReproError
 from repro.core.records import Case, Choice, Problem
+from repro.problems.files import load_user_problems
 from repro.problems.load import Lookup, load_problems
-from repro.problems.user import load_user_problems
+from repro.protocol.profile import load_profile
 from repro.run.grade_rows import read_tasks
 from tests.problems.rows import write_jsonl
 
@@ -62,7 +63,9 @@ def test_each_of_several_files_is_a_data_set(tmp_path, cli):
     planned = cli("plan", "table1", "--problems", first, "--problems", second, "--json", cwd=tmp_path)
     assert json.loads(planned.stdout)["problems"] == 3
     with pytest.raises(ReproError, match="would both be the data set 'a'"):
-        load_problems(None, [first, write_jsonl(tmp_path / "a.v2.jsonl", [CODE])])
+        load_problems(
+            None, load_profile(None, problems=[first, write_jsonl(tmp_path / "a.v2.jsonl", [CODE])]).problems
+        )
 
 
 def test_a_refusal_names_every_bad_row(tmp_path):

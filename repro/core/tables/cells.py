@@ -12,6 +12,7 @@ from typing import Any
 from repro.core.tables.shape import column_name
 
 MAX_NAME = 200
+MAX_DIGITS = 100_000
 NOTHING = ("", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "-", "\\n")
 """How R, pandas, spreadsheets and databases write an empty cell. Only names and text can mean these."""
 
@@ -28,6 +29,12 @@ _TRUTH = {
 _GROUPED = re.compile(r"[1-9]\d{0,2}(?:([, '’\xa0\u202f])\d{3})(?:\1\d{3})*(?:\.0+)?")
 _SCIENTIFIC = re.compile(r"\d(?:[.,]\d{1,20})?[eE]\+?\d{1,2}")
 _WHOLE = re.compile(r"\+?(\d{1,18})(?:[.,](?:0|00|0{4,}))?|(\d)[.,]000")
+
+_NUMPY = re.compile(
+    r"""(?P<text>(?P<quote>['"])(?:\\.|(?!(?P=quote))[^\\])*+(?P=quote)?)(?P<gap>\s++(?=['"]))?"""
+    r"|array\(|,\s*+dtype=[\w<']++\)",
+    re.DOTALL,
+)
 
 # Text that only looks guarded is guarded again, so that removing one apostrophe always gives the original.
 _FORMULA = re.compile(r"'*+(?:[\t\r]|\s*+[=+\-@＝＋－＠])")
@@ -122,14 +129,26 @@ def one_of[Key: str](keys: Sequence[Key]) -> Callable[[Any], Key]:
 
 
 def nested(cell: Any) -> Any:
-    """A list or mapping, which a CSV cell holds as JSON or, from pandas, as a Python literal."""
+    """A list or mapping, which a CSV cell holds as JSON or, from pandas, as a Python or numpy literal."""
     if not isinstance(cell, str):
         return cell
     with suppress(ValueError, RecursionError):
-        return json.loads(cell, strict=False, object_pairs_hook=_unique)
+        return json.loads(cell, strict=False, object_pairs_hook=_unique, parse_int=_integer)
     with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-        return ast.literal_eval(cell.strip())
+        return ast.literal_eval(_NUMPY.sub(_without_numpy, cell.strip()))
     raise bad(cell, "it is cut off or is not JSON")
+
+
+def _integer(digits: str) -> int:
+    """`int` refuses more than 4,300 digits, which some programs' tests have."""
+    return int(Decimal(digits)) if 4000 < len(digits) < MAX_DIGITS else int(digits)
+
+
+def _without_numpy(found: re.Match[str]) -> str:
+    """numpy prints array([...], dtype=object), or a list with no commas, which Python would read as one text."""
+    if found["text"]:
+        return found["text"] + ("," if found["gap"] else "")
+    return "(" if found[0] == "array(" else ")"
 
 
 def _unique(pairs: list[tuple[str, Any]]) -> Any:

@@ -24,14 +24,12 @@ def with_clear_decimals(
     for row in rows:
         semicolon = row.separator == ";"
         for column in columns if row.separator else ():
-            written = (row.cells.get(column) or "").strip()
+            written = str(row.cells.get(column)).strip()
             if _EITHER.fullmatch(written):
                 whole, _, rest = written.partition(".")
                 decimal = f"{whole},{rest}0" if int(rest) else whole
-                cause = "where the decimal mark is a comma, a point marks thousands"
-                doubts.append(
-                    row.refusal(f"{column} is '{written}'; {cause}, so write {whole}{rest} or {decimal}")
-                )
+                remedy = f"beside decimal commas a point marks thousands, so write {whole}{rest} or {decimal}"
+                doubts.append(row.refusal(f"{row.headers.get(column, column)} is '{written}'; {remedy}"))
             elif _COMMA.fullmatch(written):
                 comma, row.cells[column] = True, written.replace(".", "")
             elif _POINT.fullmatch(written):

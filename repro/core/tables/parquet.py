@@ -21,7 +21,7 @@ def read_parquet(path: Path, shape: Shape) -> Iterator[Block]:
             first = 1
             for batch in file.iter_batches(BLOCK_ROWS, columns=headers, use_threads=False):
                 named = list(zip(batch.schema.names, map(_cells, batch.columns), strict=True))
-                yield gather(path, range(first, first + len(batch)), named, shape)
+                yield gather(path, range(first, first + len(batch)), named, file.schema_arrow.names)
                 first += len(batch)
     except pa.ArrowException as error:
         raise ReproError(f"{path} is cut off or is not Parquet ({error}). Copy or save it again.") from error

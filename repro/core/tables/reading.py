@@ -1,7 +1,7 @@
 """The one way in for every table: by blocks of columns where speed matters, else row by row."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
@@ -25,6 +25,8 @@ class Row:
     cells: dict[str, Any]
     separator: str = ""
     """That of a CSV file."""
+    headers: Mapping[str, str] = field(default_factory=dict)
+    """What messages call a cell, where that is not its key."""
 
     def get[Value](self, column: str, read: Callable[[Any], Value]) -> Value | None:
         """The cell as `read` understands it, or None where it is empty."""
@@ -32,12 +34,14 @@ class Row:
         try:
             return None if is_empty(cell) else read(cell)
         except CellError as error:
-            raise self.refusal(f"{column} {error}") from error
+            raise self.refusal(f"{self.headers.get(column, column)} {error}") from error
 
     def need[Value](self, column: str, read: Callable[[Any], Value]) -> Value:
         value = self.get(column, read)
         if value is None:
-            raise self.refusal(f"{column} is missing. Fill it in, or remove the row")
+            raise self.refusal(
+                f"{self.headers.get(column, column)} is missing. Fill it in, or remove the row"
+            )
         return value
 
     def refusal(self, cause: str) -> RowError:
@@ -75,10 +79,14 @@ def read_blocks(path: Path, shape: Shape, refuse: Refuse = refuse_at_once) -> It
 
 def read_rows(path: Path, shape: Shape, refuse: Refuse = refuse_at_once) -> Iterator[Row]:
     for block in read_blocks(path, shape, refuse):
-        for at, number in enumerate(block.numbers):
-            yield Row(
-                path, number, {name: cells[at] for name, cells in block.columns.items()}, block.separator
-            )
+        yield from rows_of(block)
+
+
+def rows_of(block: Block) -> Iterator[Row]:
+    for at, number in enumerate(block.numbers):
+        yield Row(
+            block.path, number, {name: cells[at] for name, cells in block.columns.items()}, block.separator
+        )
 
 
 def _blocks(path: Path, shape: Shape, refuse: Refuse) -> Iterator[Block]:

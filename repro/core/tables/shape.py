@@ -1,7 +1,7 @@
 """What a kind of table must hold, and the blocks in which its rows are handed on."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -28,6 +28,8 @@ class Shape:
     """Applies to the file, and again to its text once unpacked."""
     long_integers: bool = False
     """Keep every digit of an integer past 64 bits in JSON, at some cost in speed."""
+    header_for: Callable[[list[str]], Sequence[str]] = lambda _: ()
+    """Given a CSV file's first row, the names of its columns if that row is not a header."""
 
     @property
     def columns(self) -> tuple[str, ...]:
@@ -58,6 +60,8 @@ class Block:
 
     An empty cell is None or "". A cell that is true or false is that word, so that it never passes for 1 or 0.
     """
+    headers: Sequence[str] = ()
+    """The names of all the columns that these rows have."""
     separator: str = ""
     """That of a CSV file."""
 
@@ -77,7 +81,7 @@ def gather(
     path: Path,
     numbers: Sequence[int],
     named: Sequence[tuple[str, Sequence[Any]]],
-    shape: Shape,
+    headers: Iterable[str],
     separator: str = "",
 ) -> Block:
     """A block from (header, cells) pairs. Columns with one name must not contradict each other."""
@@ -91,6 +95,5 @@ def gather(
             cells = [
                 b if a in _EMPTY and b is not None else a for a, b in zip(columns[name], cells, strict=True)
             ]
-        if name in shape.columns:
-            columns[name] = cells
-    return Block(path, numbers, columns, separator)
+        columns[name] = cells
+    return Block(path, numbers, columns, [*map(column_name, headers)], separator)

@@ -18,7 +18,7 @@ from repro.core.tables.cells import unguarded
 from repro.core.tables.faults import Refuse, RowError
 from repro.core.tables.shape import BLOCK_ROWS, GIB, MIB, Block, Shape, column_name, gather, refusal
 
-MAX_LINE = 64 * MIB
+MAX_LINE = 256 * MIB
 
 SEPARATORS = ",;\t|"
 TITLE_LINES = 50
@@ -54,13 +54,13 @@ def read_delimited(path: Path, shape: Shape, refuse: Refuse) -> Iterator[Block]:
     top = list(islice(lines, TITLE_LINES))
     if not top:
         return
-    at, separator = _find_header(top, shape)
+    at, separator, headers = _unnamed(top, shape) or (*_find_header(top, shape), [])
     # Spaces that open a cell are kept, as they may indent a program, unless the header is padded too.
-    padded = f"{separator} " in top[at]
+    padded = not headers and f"{separator} " in top[at]
     rows = csv.reader(chain(top[at:], lines), delimiter=separator, skipinitialspace=padded, strict=True)
-    headers = _take(rows, 1, path, at + 1)[0]
+    first = at + (1 if headers else 2)
+    headers = headers or _take(rows, 1, path, at + 1)[0]
     shape.require([column_name(header) for header in headers], path)
-    first = at + 2
     while batch := _take(rows, BLOCK_ROWS, path, first):
         numbers: Sequence[int] = range(first, first + len(batch))
         first += len(batch)
@@ -69,15 +69,24 @@ def read_delimited(path: Path, shape: Shape, refuse: Refuse) -> Iterator[Block]:
         if batch:
             named = zip(headers, zip(*batch, strict=True), strict=True)
             wanted = [(h, _cells(column)) for h, column in named if column_name(h) in shape.columns]
-            yield gather(path, numbers, wanted, shape, separator)
+            yield gather(path, numbers, wanted, headers, separator)
+
+
+def _unnamed(top: list[str], shape: Shape) -> tuple[int, str, list[str]] | None:
+    """Where the rows start, their separator and the columns' names, for a file that has no header."""
+    for separator in SEPARATORS:
+        if names := shape.header_for(next(csv.reader(top, delimiter=separator))):
+            return 0, separator, list(names)
+    return None
 
 
 def _find_header(top: list[str], shape: Shape) -> tuple[int, str]:
-    """The first line, and its separator, to name the most of the required columns."""
+    """The first line, and its separator, to name the most of the required columns, or else of the others."""
+    sought = set(shape.required or shape.optional)
 
     def named(place: tuple[int, str]) -> int:
         cells = top[place[0]][:100_000].split(place[1])
-        return len({column_name(cell) for cell in cells if len(cell) < 100} & set(shape.required))
+        return len({column_name(cell) for cell in cells if len(cell) < 100} & sought)
 
     return max(((at, separator) for at in range(len(top)) for separator in SEPARATORS), key=named)
 
@@ -134,9 +143,9 @@ def read_jsonl(path: Path, shape: Shape, refuse: Refuse) -> Iterator[Block]:
     size = BLOCK_ROWS if path.is_file() else 1
     while batch := list(islice(rows, size)):
         numbers, objects = zip(*batch, strict=True)
-        keys = sorted(key for key in set().union(*objects) if column_name(key) in shape.columns)
-        named = [(key, _json_cells(objects, key)) for key in keys]
-        yield gather(path, numbers, named, shape)
+        keys = sorted(set().union(*objects))
+        named = [(key, _json_cells(objects, key)) for key in keys if column_name(key) in shape.columns]
+        yield gather(path, numbers, named, keys)
 
 
 def _json_cells(objects: Sequence[dict[str, Any]], key: str) -> list[Any]:

@@ -10,7 +10,6 @@ import json
 import os
 import random
 import sys
-import traceback
 from typing import Any, NoReturn
 
 from repro.grading.code.functions.values import RAISED, RETURNED, restored, written
@@ -75,9 +74,12 @@ class StandIn:
             self._end("call_failed", self._raised[1])
         if not self._calls or isinstance(error, ImportError | NameError):
             self._end("broken", f"{type(error).__name__}: {error}")
-        frames = traceback.walk_tb(error.__traceback__)
-        numbers = [number for frame, number in frames if frame.f_code.co_filename == FILE_NAME]
-        self._end("failed", lines[numbers[-1] - 1].strip())
+        line, trace = "", error.__traceback__
+        while trace:  # importing `traceback` takes longer than most checks
+            if trace.tb_frame.f_code.co_filename == FILE_NAME:
+                line = lines[trace.tb_lineno - 1]
+            trace = trace.tb_next
+        self._end("failed", line.strip())
 
     def _end(self, ending: str, detail: str) -> NoReturn:
         json.dump(["wanted", list(self._wanted)] if self._wanted else [ending, detail], self._report)

@@ -1,0 +1,58 @@
+"""Which columns of a file hold a field of a problem.
+
+`a|b` is the first of them that the file has, `a+b` is all of them that it has, and `a.b` is the key b in the column a.
+"""
+
+import re
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from typing import Any
+
+from repro.core.tables import cells
+from repro.core.tables.reading import Row
+from repro.core.tables.shape import column_name
+
+type Place = tuple[str, ...]
+"""A column's name, then the keys that lead into its cell."""
+
+
+def named_in(expression: str) -> set[str]:
+    """Every column that it may read."""
+    return {place[0] for part in re.split(r"[|+]", expression) for place in _readings(part)}
+
+
+def locate(expression: str, rows: Sequence[Row], headers: Sequence[str]) -> tuple[Place, ...]:
+    """Nothing, if a file with these first rows and headers lacks it."""
+
+    def present(place: Place) -> bool:
+        return place[0] in headers and (len(place) == 1 or any(_is_object(row, place[0]) for row in rows))
+
+    for alternative in expression.split("|"):
+        found = [next(filter(present, _readings(part)), ()) for part in alternative.split("+")]
+        if any(found):
+            return tuple(filter(None, found))
+    return ()
+
+
+def cell_at(row: Row, place: Place) -> Any:
+    if len(place) == 1:
+        return row.cells.get(place[0])
+    cell = row.cells[place[0]] = row.get(place[0], cells.fields)  # another field may need it too
+    for key in place[1:]:
+        cell = cells.fields(cell).get(key) if isinstance(cell, Mapping) else None
+    return cell
+
+
+def shown(places: Sequence[Place]) -> str:
+    return "+".join(".".join(place) for place in places)
+
+
+def _readings(part: str) -> list[Place]:
+    """A header can have a full stop in it too."""
+    return [(column_name(part),), tuple(map(column_name, part.split(".")))]
+
+
+def _is_object(row: Row, column: str) -> bool:
+    with suppress(cells.CellError):
+        return isinstance(cells.nested(row.cells.get(column)), Mapping)
+    return False
