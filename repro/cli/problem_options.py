@@ -10,7 +10,7 @@ from repro.cli.options import option
 def problem_settings(
     problems: Annotated[
         list[str] | None,
-        option("--problems", "FILE", "Your own problems, or a published benchmark's file. Repeats."),
+        option("--problems", "SOURCE", "A file of problems, or OWNER/NAME on the Hugging Face hub. Repeats."),
     ] = None,
     layout: Annotated[
         list[str] | None, option("--layout", "NAME", "Such as gsm8k or mmlu. [default: told by the columns]")
@@ -32,6 +32,15 @@ def problem_settings(
     ] = None,
     problems_name: Annotated[
         list[str] | None, option("--problems-name", "NAME", "The data set's name. [default: the file's]")
+    ] = None,
+    config: Annotated[
+        list[str] | None, option("--config", "NAME", "The config of a data set on the hub.")
+    ] = None,
+    split: Annotated[
+        list[str] | None, option("--split", "NAME", "Its split. [default: test, or the only one]")
+    ] = None,
+    problems_revision: Annotated[
+        list[str] | None, option("--problems-revision", "REV", "Its commit, branch or tag.")
     ] = None,
 ) -> dict[str, Any]:
     """The options that were given, under the names that a profile has for them."""

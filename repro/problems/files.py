@@ -19,6 +19,7 @@ from repro.core.tables.reading import Row, read_blocks, rows_of
 from repro.problems import choices
 from repro.problems.columns import shown
 from repro.problems.conversion import Conversion, LeftOut
+from repro.problems.hub import file_of
 from repro.problems.layout import COMMON, header_for, known_columns
 from repro.problems.rows import distinct, problem_shape, shuffled
 from repro.problems.source import ProblemSource
@@ -43,7 +44,7 @@ _FORMATS = {
 def load_user_problems(given: Path | ProblemSource) -> Dataset:
     """A data set named after the file. Every row that can't be asked or judged is refused or reported here."""
     source = ProblemSource(source=str(given)) if isinstance(given, Path) else given
-    path = Path(source.source)
+    path = file_of(source)
     shape = problem_shape("a problem file", [], sorted(known_columns(source)))
     with BadRows() as bad:
         blocks = read_blocks(path, replace(shape, header_for=header_for), bad.add)

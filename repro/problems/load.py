@@ -73,6 +73,11 @@ def load_problems(
     """The user's own files if there are any, else the data sets from `mini`, `upstream` or a folder."""
     if not sources:
         return load_datasets(NAMED_SOURCES.get(data) or Path(data), keys) if data else []
+    if any(s.config or s.split or s.revision for s in sources) and not any(s.in_repository for s in sources):
+        raise ReproError(
+            "--config, --split and --problems-revision are for a name on the hub or a data set's folder, "
+            f"and {sources[0].source} is neither. Leave them out."
+        )
     datasets = [load_user_problems(source) for source in sources]
     named: dict[str, str] = {}
     for source, dataset in zip(sources, datasets, strict=True):

@@ -1,5 +1,6 @@
 """Where a user's problems come from, and how they are to be read."""
 
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -12,12 +13,19 @@ AnswerFormat = Literal[
     "plain", "latex", "boxed", "after-hashes", "label", "index0", "index1", "text", "first"
 ]
 
+HUB_PREFIX = "hf://datasets/"
+_HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*")
+_FILE_NAME = re.compile(r".*\.[a-z]{2,7}", re.IGNORECASE)
+
 SETTINGS = {
     "layout": "layout",
     "columns": "columns",
     "answer_format": "answer_format",
     "shuffle": "shuffle",
     "problems_name": "name",
+    "config": "config",
+    "split": "split",
+    "problems_revision": "revision",
 }
 """The settings that stand beside `problems`, each with the field of a source that it sets."""
 
@@ -37,7 +45,7 @@ class ProblemSource(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     source: Annotated[str, BeforeValidator(str)]
-    """A file."""
+    """A file, a data set's folder, its OWNER/NAME on the hub, or one of its files there after `HUB_PREFIX`."""
     name: str | None = None
     """The data set's key."""
     layout: Annotated[str | None, AnyCase] = None
@@ -46,10 +54,23 @@ class ProblemSource(BaseModel):
     answer_format: Annotated[AnswerFormat | None, AnyCase] = None
     shuffle: bool | None = None
     """Whether each question's options are shuffled."""
+    config: str | None = None
+    split: str | None = None
+    revision: str | None = None
+    """These three are as the `datasets` library takes them."""
+
+    @property
+    def in_repository(self) -> bool:
+        return Path(self.source).is_dir() or self._on_hub(Path())
+
+    def _on_hub(self, folder: Path) -> bool:
+        """A mistyped path such as data/set.jsonl is not looked for there."""
+        named = _HUB_NAME.fullmatch(self.source) and not _FILE_NAME.fullmatch(self.source)
+        return self.source.startswith(HUB_PREFIX) or bool(named and not (folder / self.source).exists())
 
     def anchored(self, folder: Path) -> ProblemSource:
         """With a relative path starting from `folder`."""
-        return self.model_copy(update={"source": str(folder / self.source)})
+        return self if self._on_hub(folder) else self.model_copy(update={"source": str(folder / self.source)})
 
 
 def spread_settings(given: dict[str, Any]) -> dict[str, Any]:
