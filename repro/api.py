@@ -53,6 +53,7 @@ def reproduce(
 ) -> Result:
     """Do what `repro reproduce` does. `settings` change the profile's fields, such as `models` and `budgets`.
 
+    They include `problems` and the options that say how to read them, such as `columns` and `split`.
     A paid run needs `max_dollars`. Bad input or a missing prerequisite raises ReproError.
     """
     import pandas as pd

@@ -25,7 +25,7 @@ def locate(expression: str, rows: Sequence[Row], headers: Sequence[str]) -> tupl
     """Nothing, if a file with these first rows and headers lacks it."""
 
     def present(place: Place) -> bool:
-        return place[0] in headers and (len(place) == 1 or any(_is_object(row, place[0]) for row in rows))
+        return place[0] in headers and (len(place) == 1 or _holds_objects(rows, place[0]))
 
     for alternative in expression.split("|"):
         found = [next(filter(present, _readings(part)), ()) for part in alternative.split("+")]
@@ -52,7 +52,11 @@ def _readings(part: str) -> list[Place]:
     return [(column_name(part),), tuple(map(column_name, part.split(".")))]
 
 
-def _is_object(row: Row, column: str) -> bool:
-    with suppress(cells.CellError):
-        return isinstance(cells.nested(row.cells.get(column)), Mapping)
-    return False
+def _holds_objects(rows: Sequence[Row], column: str) -> bool:
+    """Empty cells don't speak against it."""
+    filled = [cell for row in rows if not cells.is_empty(cell := row.cells.get(column))]
+    for cell in filled:
+        with suppress(cells.CellError):
+            if isinstance(cells.nested(cell), Mapping):
+                return True
+    return not filled

@@ -1,7 +1,7 @@
 """Turns the rows of one file into problems, as its layout and the user's settings say."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -10,11 +10,12 @@ from repro.core.errors import ReproError
 from repro.core.records import Kind, Problem
 from repro.core.tables import cells
 from repro.core.tables.faults import RowError
-from repro.core.tables.reading import Row
+from repro.core.tables.reading import Row, rows_of
+from repro.core.tables.shape import Block
 from repro.grading.reply import MAX_ANSWER
 from repro.problems import choices, functions, golds, testcases
 from repro.problems.codeforces import NEEDS_CHECKER
-from repro.problems.columns import Place, cell_at, locate, shown
+from repro.problems.columns import Place, cell_at, locate, named_in, shown
 from repro.problems.layout import OWN, choose_layout
 from repro.problems.rows import options, prose, with_options
 from repro.problems.source import ProblemSource
@@ -35,7 +36,8 @@ class Conversion:
         self.places = self._places(source, first)
         """For each field that the file has, its columns."""
         self._names = {field: shown(places) for field, places in self.places.items()}
-        self._stated = source.answer_format or self.layout.answer_format
+        remapped = not source.layout and "answer" in source.columns
+        self._stated = source.answer_format or (None if remapped else self.layout.answer_format)
         self.kind = self._kind()
         """None where each row gives its own."""
         self.math_format = self._math_format(first)
@@ -50,6 +52,15 @@ class Conversion:
         if self._stated in (*choices.READINGS, "first"):
             return str(self._stated)
         return "label" if self.own else choices.evident_format(questions)
+
+    def rows(self, block: Block) -> Iterator[Row]:
+        """The columns were chosen from the first block, and JSON lets later rows have others."""
+        usable = set().union(*map(named_in, self.layout.fields.values()))
+        if not self.own and (late := usable.intersection(block.headers).difference(self._headers)):
+            raise self._refusal(
+                f"has the column '{min(late)}' only in later rows", "Give it to the first row too"
+            )
+        return rows_of(block)
 
     def fields(self, row: Row) -> Row:
         """The row under the names of a problem's fields. Its messages still name the file's columns."""

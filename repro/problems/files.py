@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import chain, islice
 from pathlib import Path
@@ -26,6 +26,7 @@ from repro.problems.source import ProblemSource
 
 FIRST_ROWS = 20
 """Those from which the layout is told."""
+MOST_IGNORED = 8
 
 _SPLIT = re.compile(r"(?:train|test|val|validation|dev)\d*(?:-\d+-of-\d+.*)?")
 _FORMATS = {
@@ -51,7 +52,7 @@ def load_user_problems(given: Path | ProblemSource) -> Dataset:
         top = next(blocks)
         conversion = Conversion(source, list(islice(rows_of(top), FIRST_ROWS)), top.headers)
         loading = _Loading(source, conversion, _key(source, path, conversion), bad)
-        problems = loading.problems(row for block in chain([top], blocks) for row in rows_of(block))
+        problems = loading.problems(row for block in chain([top], blocks) for row in conversion.rows(block))
     left_out = [f"Left out {rows_named(rows)}, because {why}." for why, rows in loading.left_out.items()]
     if not problems:
         raise ReproError(" ".join([f"{path} has no problem that the kit can judge.", *left_out]))
@@ -86,14 +87,17 @@ class _Loading:
         self._remarks.append("The problems are taken in a seeded random order.")
         return shuffled(problems)
 
-    def account(self, count: int, headers: Iterable[str]) -> str:
+    def account(self, count: int, headers: Sequence[str]) -> str:
         layout, places = self._conversion.layout, self._conversion.places
         has = {field: found for field, found in places.items() if found[0][0] in headers}
         mapping = ", ".join(f"{field}={shown(found)}" for field, found in has.items())
         formats = "".join(f", and {_FORMATS[name]}" for name in self._formats)
         kind = f"{self._conversion.kind} " if self._conversion.kind else ""
         read = f"{count:,} {kind}problem{'s' * (count != 1)} in {layout.name} layout, as the data set '{self.key}'."
-        return " ".join([read, f"Read {mapping}{formats}.", *self._remarks])
+        used = {place[0] for found in has.values() for place in found}
+        others = [header for header in headers if header and header not in used]
+        ignored = [f"Ignored {', '.join(others[:MOST_IGNORED])}{' and more' * (len(others) > MOST_IGNORED)}."]
+        return " ".join([read, f"Read {mapping}{formats}.", *(ignored if others else ()), *self._remarks])
 
     def _fields(self, rows: Iterable[Row]) -> Iterator[Row]:
         for position, row in enumerate(rows, 1):

@@ -31,6 +31,8 @@ SETTINGS = {
 
 
 def _mapping(columns: Any) -> Any:
+    if isinstance(columns, Mapping):
+        return {field: "+".join(map(str, _listed(column))) for field, column in columns.items()}
     if not isinstance(columns, str):
         return columns
     pairs = [pair.partition("=") for pair in columns.split(",") if pair.strip()]
