@@ -10,8 +10,6 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
-
 from benchmarks.tables import measure
 
 STORY = "A ferry makes several trips a day, and carries the same number of cars on each of them. " * 3
@@ -19,6 +17,7 @@ LOAD = (
     "import sys, pathlib; from repro.problems.files import load_user_problems as load; "
     "assert len(load(pathlib.Path(sys.argv[1])).problems) == int(sys.argv[2])"
 )
+WRITE = "import sys, pathlib, benchmarks.problems as b; b.write(pathlib.Path(sys.argv[1]), int(sys.argv[2]))"
 PANDAS = {"jsonl": "read_json(name, lines=True)", "csv": "read_csv(name)", "parquet": "read_parquet(name)"}
 
 LAYOUTS: dict[str, Callable[[int], dict[str, Any]]] = {
@@ -51,6 +50,8 @@ FILES = [*(f"{layout}.jsonl" for layout in LAYOUTS), "mmlu.csv", "mmlu.parquet"]
 
 
 def write(path: Path, rows: int) -> None:
+    import pandas as pd
+
     table = pd.DataFrame(map(LAYOUTS[path.stem], range(rows)))
     if path.suffix == ".jsonl":
         table.to_json(path, orient="records", lines=True)
@@ -65,7 +66,9 @@ def main() -> None:
     print(f"| {rows:,} rows | CPU seconds | Peak MiB | pandas, CPU seconds | Peak MiB |\n|---|{'---:|' * 4}")
     with tempfile.TemporaryDirectory() as scratch:
         for name in FILES:
-            write(path := Path(scratch, name), rows)
+            path = Path(scratch, name)
+            # In a process of its own, because a child's peak memory starts from its parent's.
+            measure(Path.cwd(), "-c", WRITE, str(path), str(rows))
             ours = measure(Path.cwd(), "-c", LOAD, str(path), str(rows))
             theirs = measure(
                 Path.cwd(), "-c", f"import pandas; name = {str(path)!r}; pandas.{PANDAS[path.suffix[1:]]}"

@@ -5,6 +5,7 @@ import sys
 import pytest
 
 import repro
+from tests.problems.rows import write_jsonl
 
 
 def test_a_study_runs_from_a_notebooks_event_loop_and_loads_as_a_table(
@@ -26,6 +27,20 @@ def test_a_study_runs_from_a_notebooks_event_loop_and_loads_as_a_table(
     assert "response" not in repro.load_run(result.run)
     assert set(result.values.query("target == 'table1'")["verdict"]) == {"not_comparable"}
     assert result.outcome == "undecided"
+
+
+def test_published_files_of_several_kinds_make_one_run_that_resumes(tmp_path, tokenizer_folder, server):
+    sums = [{"q": f"{n} to the power of 0?", "working": "#### 1"} for n in range(2)]
+    code = [{"prompt": "def one():\n", "entry_point": "one", "test": "assert one() == 1"}]
+    files = [write_jsonl(tmp_path / "sums.jsonl", sums), write_jsonl(tmp_path / "code.jsonl", code)]
+    settings = {"models": [tokenizer_folder], "budgets": [0], "run": tmp_path / "run", "servers": [server]}
+    settings |= {"problems": files, "columns": [{"question": "q", "answer": "working"}, {}]}
+    assert repro.reproduce(**settings).generated
+    solved = repro.load_run(tmp_path / "run", text=True).query("probe == 'solve'")
+    assert solved["dataset"].value_counts().to_dict() == {"sums": 8, "code": 4}
+    right = (solved["dataset"] == "sums") & solved["response"].str.contains("{1}", regex=False)
+    assert list(solved["correct"]) == list(right)
+    assert repro.reproduce(**settings).generated == 0
 
 
 def test_grading_a_reply():
