@@ -91,7 +91,7 @@ class _Loading:
         layout, places = self._conversion.layout, self._conversion.places
         has = {field: found for field, found in places.items() if found[0][0] in headers}
         mapping = ", ".join(f"{field}={shown(found)}" for field, found in has.items())
-        formats = "".join(f", and {_FORMATS[name]}" for name in self._formats)
+        formats = ", and " + " or ".join(_FORMATS[name] for name in self._formats) if self._formats else ""
         kind = f"{self._conversion.kind} " if self._conversion.kind else ""
         read = f"{count:,} {kind}problem{'s' * (count != 1)} in {layout.name} layout, as the data set '{self.key}'."
         used = {place[0] for found in has.values() for place in found}

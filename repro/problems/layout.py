@@ -11,7 +11,6 @@ from pydantic import BaseModel, ConfigDict
 from repro.core.errors import ReproError
 from repro.core.settings import read_settings
 from repro.core.tables.reading import Row
-from repro.core.tables.shape import column_name
 from repro.problems.columns import locate, named_in
 from repro.problems.source import AnswerFormat, ProblemSource
 from repro.problems.testcases import CallFormat
@@ -96,8 +95,10 @@ def _usual_columns() -> set[str]:
 
 def header_for(first: list[str]) -> Sequence[str]:
     """The names of a CSV file's columns, if its first row is already a problem."""
+    if first[-4:] == ["A", "B", "C", "D"]:
+        return ()
     for layout in all_layouts().values():
-        if len(layout.header) == len(first) and column_name(first[0]) not in _usual_columns():
+        if layout.header and len(layout.header) == len(first):
             row = Row(Path(), 1, dict(zip(layout.header, first, strict=True)))
             if layout.fits([row], layout.header):
                 return layout.header

@@ -40,7 +40,7 @@ MBPP = {"task_id": 1, "code": ADD, "test_list": ["assert add(2, 2) == 4", "asser
 
 MATH = [
     ("gsm8k", {"question": "Q", "answer": "It is <<2*630=1260>>1260.\n#### 1,260"}, "1260"),
-    ("math", {"problem": "Q", "level": "Level ?", "type": "A", "solution": r"$\boxed{\frac{1}{2}}$."}, r"\frac{1}{2}"),
+    ("math", {"problem": "Q", "level": "Level ?", "type": "A", "solution": r"$\boxed{2^{n}}$."}, "2^{n}"),
     ("math-500", {"problem": "Q", "level": 2, "solution": "So.", "answer": "3,5", "unique_id": "t/1.json"}, "3, 5"),
     ("minerva", {"problem": "Q", "solution": r"\boxed{2}, so \boxed{4.5e33}", "type": "Stars", "idx": 0}, "4.5e33"),
     ("olympiadbench", {"question": "Q", "final_answer": ["$118$,$120$"], "is_multiple_answer": True}, "118, 120"),
@@ -155,7 +155,8 @@ def test_checks_may_build_objects_of_the_reference_solutions_classes(load, grade
 def test_mmlus_own_files_have_no_header(load):
     first, second = load('Metal?,oak,tin,wool,clay,B\n"Which, if any?",A,B,None,D,C\n', "set.csv")
     assert (first.question, first.answers, second.choices[2].text) == (ASKED, ("B",), "None")
-    assert load("question,answer,A,B,C,D\nMetal?,B,oak,tin,wool,clay\n", "set.csv") == [first]
+    assert load("Quiz;;;;;;\n\nMetal?; oak; tin; wool; clay; B;\n", "set.csv") == [first]
+    assert load("Q,answer,A,B,C,D\nMetal?,B,oak,tin,wool,clay\n", "set.csv", columns="question=Q") == [first]
 
 
 def test_options_are_shuffled_where_the_right_one_is_always_first(load, capsys):

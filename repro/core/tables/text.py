@@ -56,7 +56,7 @@ def read_delimited(path: Path, shape: Shape, refuse: Refuse) -> Iterator[Block]:
         return
     at, separator, headers = _unnamed(top, shape) or (*_find_header(top, shape), [])
     # Spaces that open a cell are kept, as they may indent a program, unless the header is padded too.
-    padded = not headers and f"{separator} " in top[at]
+    padded = bool(headers) or f"{separator} " in top[at]
     rows = csv.reader(chain(top[at:], lines), delimiter=separator, skipinitialspace=padded, strict=True)
     first = at + (1 if headers else 2)
     headers = headers or _take(rows, 1, path, at + 1)[0]
@@ -73,10 +73,18 @@ def read_delimited(path: Path, shape: Shape, refuse: Refuse) -> Iterator[Block]:
 
 
 def _unnamed(top: list[str], shape: Shape) -> tuple[int, str, list[str]] | None:
-    """Where the rows start, their separator and the columns' names, for a file that has no header."""
+    """Where the rows start, their separator and the columns' names, for a file that has no header.
+
+    A line with fewer than three cells is a title.
+    """
     for separator in SEPARATORS:
-        if names := shape.header_for(next(csv.reader(top, delimiter=separator))):
-            return 0, separator, list(names)
+        titles = [line.rstrip(f"{separator}\r\n").count(separator) < 2 and '"' not in line for line in top]
+        at = titles.index(False) if False in titles else 0
+        first = list(map(str.strip, next(csv.reader(top[at:], delimiter=separator, skipinitialspace=True))))
+        while first and not first[-1]:
+            first.pop()
+        if names := shape.header_for(first):
+            return at, separator, list(names)
     return None
 
 

@@ -117,6 +117,11 @@ def test_a_row_to_grade_gives_its_tests_as_values_or_as_checks(judge, tmp_path):
     assert [judge.grade(task.problem, task.response).correct for task in tasks] == [True, False, True, False]
 
 
+def test_what_a_function_returns_is_bounded_over_all_its_calls(judge, monkeypatch):
+    monkeypatch.setattr("repro.grading.code.functions.checks.MOST_RETURNED_MIB", 1)
+    assert judge.grade(BY_CHECKS, "def triple(n):\n    return 'x' * 600_000").verdict == "output_limit"
+
+
 def test_a_program_cannot_replace_a_helper_of_the_checks(judge):
     problem = checked("assert third(triple(5)) == 5", "def third(n):\n    return n / 3\n")
     assert judge.grade(problem, "def triple(n):\n    return n / third(1)").correct

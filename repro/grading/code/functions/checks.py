@@ -1,6 +1,7 @@
 """Judges a function by checks that are written in Python, which take turns with it in the sandbox."""
 
 import json
+from collections.abc import Iterable
 
 from repro.core.records import Function
 from repro.grading.code.functions.programs import calling, checking, returned
@@ -14,6 +15,9 @@ FIRST_CALLS, GROWTH = 16, 8
 
 MOST_PASSES = 200
 """A call whose arguments depend on an earlier outcome takes a pass of its own."""
+
+MOST_RETURNED_MIB = 128
+"""Of all calls together, since every pass is sent them all."""
 
 
 def run_checks(session: Session, function: Function, program: str, cpu_seconds: float) -> Grade:
@@ -32,6 +36,8 @@ def run_checks(session: Session, function: Function, program: str, cpu_seconds: 
                 calls |= _called(
                     session, caller, wanted[: max(FIRST_CALLS, GROWTH * len(calls))], cpu_seconds
                 )
+                if _too_much(calls.values()):
+                    return Grade("output_limit", reason=f"Its calls returned over {MOST_RETURNED_MIB} MiB")
             case ["passed", _]:
                 return Grade("accepted", reason=f"Passed the checks, which made {len(calls)} different calls")
             case ["failed", line]:
@@ -47,9 +53,13 @@ def run_checks(session: Session, function: Function, program: str, cpu_seconds: 
     return Grade("judge_failure", reason=f"The checks still made new calls after {MOST_PASSES} passes")
 
 
+def _too_much(calls: Iterable[Execution]) -> bool:
+    return sum(len(call.stdout) for call in calls) > MOST_RETURNED_MIB << 20
+
+
 def _called(session: Session, caller: str, wanted: list[str], cpu_seconds: float) -> dict[str, Execution]:
     """Up to the first call that doesn't finish, which most likely settles the verdict."""
     done: list[Execution] = []
-    while len(done) < len(wanted) and (not done or done[-1].ending == "finished"):
+    while len(done) < len(wanted) and (not done or done[-1].ending == "finished") and not _too_much(done):
         done += session.run(caller, [call.encode() for call in wanted[len(done) :]], cpu_seconds)
     return dict(zip(wanted, done, strict=False))
