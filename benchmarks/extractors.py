@@ -11,7 +11,7 @@ from math_verify import parse, verify
 
 from repro.core.records import Problem
 from repro.grading.grader import Grader
-from repro.grading.reply import visible_answer
+from repro.grading.thinking import visible_answer
 
 
 def main() -> None:

@@ -5,11 +5,11 @@ from contextlib import ExitStack
 from typing import TYPE_CHECKING, Literal, Protocol, Self
 
 from repro.core.records import Problem
-from repro.grading.choice import grade_choice
+from repro.grading.choice.judge import grade_choice
 from repro.grading.grade import Grade, Grading
-from repro.grading.maths import grade_math
-from repro.grading.reply import visible_answer
-from repro.grading.symbolic import Algebra
+from repro.grading.maths.judge import grade_math
+from repro.grading.thinking import visible_answer
+from repro.grading.maths.symbolic import Algebra
 from repro.sandbox.pool import usable_cores
 
 if TYPE_CHECKING:

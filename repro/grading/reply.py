@@ -3,28 +3,32 @@
 import re
 from typing import NamedTuple
 
+from repro.grading.words import ALTERNATIVE, CONCLUSION, CORRECTION, NEGATION
+
 MAX_ANSWER = 400
 """Characters read as one answer. This also bounds the work for each place that may hold one."""
 MAX_PLACES = 50
 """How many boxes or statements are tried, from the end of a reply."""
 
 ANSWER_IS = (
-    r"\b(?<!this )(?<!wrong )(?<!incorrect )answer(?: (?:to|for) [^.?:\n]{1,60}?)?[* ]{0,3}"
-    r"(?:[:=]|\b(?:is|would be|must be)\b)"
+    r"[Aa](?<!\w.)(?i:nswer(?<!this answer)(?<!wrong answer)(?<!incorrect answer)"
+    r"(?: (?:to|for) [^.?:\n]{1,60}?)?[* ]{0,3}(?:[:=]|\b(?:is|would be|must be)\b))"
 )
 """The lead of a stated answer, such as 'the answer to the question is', and not of a remark about one."""
 
 _BOX = re.compile(r"\\(?:boxed|fbox|framebox)(?: ?\{| (\w{1,20}))")
 _BRACE = re.compile(r"\\.|[{}]", re.DOTALL)
+GROUP = r"\{((?:[^{}]|\{(?:[^{}]|\{[^{}]*+\})*+\})*+)\}"
+"""A command's argument, which may hold braces of its own."""
 _STYLE = re.compile(
     r"\\(?:text(?:bf|it|rm|sf|tt|normal)?|math(?:bf|it|rm|sf|tt)|mbox|boldsymbol|bm|emph|underline|boxed)"
-    r" ?\{((?:[^{}]|\{(?:[^{}]|\{[^{}]*+\})*+\})*+)\}"
+    rf" ?{GROUP}"
 )
 _MARKUP = re.compile(
-    r"(?<!\\)\$|\\[()\[\]!]|\*\*|__|`|\\(?:displaystyle|left|right|bf|rm|[lL]arge|LARGE|[hH]uge)(?![a-z])"
+    r"(?<!\\)(?:\$|\\[()\[\]!])|\*\*|__|`|\\(?:displaystyle|left|right|bf|rm|[lL]arge|LARGE|[hH]uge)(?![a-z])"
     r"|\\(?:text)?color\{\w+\}|[\u2600-\u27bf\ufe0f\U0001f300-\U0001faff]"  # ticks, arrows and other emoji
 )
-_SPACE = re.compile(r"(?:\s|\\[ ,;:]|\\q?quad|~)+")
+_SPACE = re.compile(r"(?:\s|(?<!\\)\\[ ,;:]|\\q?quad|~)+")
 _DOUBT = re.compile(
     r"(?:\b(?:if|whether|unless|maybe|perhaps|suppose|assum\w+|check|thought)|(?:not|n['’]t) (?:think|sure))\b"
     r"[^.!?\n,;:]*$",
@@ -38,14 +42,6 @@ class Span(NamedTuple):
     start: int
     end: int
     content: str
-
-
-def visible_answer(response: str) -> str:
-    """What follows the thinking. Thinking that never closed leaves nothing after it."""
-    _, closed, visible = response.rpartition("</think>")
-    if closed:
-        visible = visible.removeprefix(".\n")  # the paper's early stop puts a full stop after the marker
-    return visible.partition("<think>")[0]
 
 
 def boxes(text: str) -> list[Span]:
@@ -69,28 +65,49 @@ def _closing(text: str, start: int) -> int:
     return 0
 
 
-def alternatives(text: str, found: list[Span], at: int) -> list[Span]:
-    """The box at `at` with those just before it that only an 'or' keeps apart, which make a hedge."""
+def joined(text: str, found: list[Span], at: int, several: bool = False) -> list[Span]:
+    """The box at `at` with those just before it that make one answer with it: a list or a hedge.
+
+    Boxes in one sentence do, unless the later one corrects the earlier or follows from it. Where the answer
+    has `several` parts, they may also be in sentences of their own.
+    """
     first = at
-    while first:
-        between = text[found[first - 1].end : found[first].start]
-        if len(between) > 40 or plain(between).strip(", ").lower() != "or":
-            break
+    while first and _joins(text[found[first - 1].end : found[first].start], several):
         first -= 1
     return found[first : at + 1]
 
 
+def _joins(between: str, several: bool) -> bool:
+    if len(between) > 160:
+        return False
+    words = plain(between)
+    if CORRECTION.search(words):
+        return False
+    if len(words) <= 60 and ALTERNATIVE.search(words):
+        return True
+    if CONCLUSION.search(words) or NEGATION.search(words) or re.search(r"(?i)\b(?:but|final)\b|^=", words):
+        return False
+    apart = re.search(r"[.!?](?: |$)|[。！？]", words) or ("\n" in between and re.search(r"\w{4}", words))
+    return several or not apart
+
+
 def statements(text: str, lead: re.Pattern[str], start: int = 0) -> list[Span]:
-    """The line after each of the last matches of `lead`, other than in a question or a supposition."""
+    """The line after each of the last matches of `lead`, other than in a question or a supposition.
+
+    Each span ends where its line starts.
+    """
     found = []
     for match in list(lead.finditer(text, start))[-MAX_PLACES:]:
-        lines = filter(None, (plain(line).lstrip(":*_ ") for line in _lines_from(text, match.end())))
-        content = next(lines, "")
+        at, content = match.end(), ""
+        for line in text[at : at + MAX_ANSWER].split("\n"):
+            if content := plain(line).lstrip(":*_ "):
+                break
+            at += len(line) + 1
         doubted = re.match(r"[^.!:)]*\?", content) or _DOUBT.search(
             text, max(0, match.start() - 40), match.start()
         )
         if content and (match[0].endswith(":") or not doubted):
-            found.append(Span(match.start(), match.end(), content))
+            found.append(Span(match.start(), at, content))
     return found
 
 
@@ -107,7 +124,3 @@ def plain(text: str) -> str:
     while changed:
         text, changed = _STYLE.subn(r" \1 ", text)
     return _SPACE.sub(" ", _MARKUP.sub("", text)).replace("−", "-").strip()
-
-
-def _lines_from(text: str, start: int) -> list[str]:
-    return text[start : start + MAX_ANSWER].split("\n")

@@ -8,7 +8,9 @@ from repro.core.datasets import DATASETS
 from repro.core.files import digest
 from repro.core.records import Case, Dataset, Kind, Problem
 from repro.core.tables import cells
-from repro.core.tables.reading import Row, read_rows
+from repro.core.tables.reading import Row, format_of, read_rows
+from repro.grading.maths.extract import final_answer
+from repro.grading.reply import MAX_ANSWER
 from repro.problems.rows import distinct, options, problem_shape, prose, right_labels, with_options
 
 FIELDS = ("kind", "question", "answer", "choices", "tests")
@@ -31,7 +33,9 @@ def read_problem(row: Row, dataset: str) -> Problem:
     id_, kind = row.need("id", cells.name), row.need("kind", _kind)
     question, rating = (row.get("question", prose) or "").strip(), row.get("rating", _rating)
     if kind == "math":
-        return Problem(dataset, id_, kind, question, answers=(row.need("answer", _number),), rating=rating)
+        in_sheet = bool(row.path.suffix) and format_of(row.path) == "csv"
+        answer = row.need("answer", lambda cell: math_answer(cell, in_sheet))
+        return Problem(dataset, id_, kind, question, answers=(answer,), rating=rating)
     if kind == "code":
         tests = tuple(row.need("tests", cells.listed(_case)))
         return Problem(dataset, id_, kind, question, tests=tests, rating=rating)
@@ -53,16 +57,26 @@ def _rating(cell: Any) -> float | None:
     return None if cells.means_nothing(cell) else cells.real(cell)
 
 
-def _number(cell: Any) -> str:
-    """A number, or an expression in LaTeX."""
-    written = cells.name(cell)
-    cells.refuse_ambiguous(written)
-    if re.fullmatch(r"-?\d+,\d+", written):
-        return written.replace(",", ".")
-    if re.fullmatch(r"\d+([-/.])\d+\1\d+|\d+[- ][A-Z][a-z]{2}|[A-Z][a-z]{2}-\d+", written):
+def math_answer(cell: Any, in_sheet: bool = False) -> str:
+    """Any value or text that the grader compares, or a worked solution that marks one.
+
+    A spreadsheet may have written a decimal comma or a date. Elsewhere `4,9` is a list and `1,234` is 1234.
+    """
+    parts = cell if isinstance(cell, list) else [cell]
+    written = " ".join(final_answer(", ".join(map(cells.text, parts))).split())
+    if len(written) > MAX_ANSWER or not written.isprintable():
+        marks = r"or mark it with \boxed{} or a last line '#### ANSWER'"
+        raise cells.bad(cell, f"give the answer alone, in up to {MAX_ANSWER} printable characters, {marks}")
+    missing = cells.means_nothing(written) and written.lower() != "none"
+    if missing or re.match(r"#|(?i:about|around|roughly) \d", written):
+        raise cells.bad(cell, "use a number, an expression in LaTeX or the exact words")
+    if re.fullmatch(r"\d+-[A-Z][a-z]{2}|[A-Z][a-z]{2}-\d+", written) or (
+        in_sheet and re.fullmatch(r"\d+([-/.])\d+\1\d+|\d+ [A-Z][a-z]{2}", written)
+    ):
         raise cells.bad(cell, "a spreadsheet may have turned it into a date. Write the number again, as text")
-    if not re.search(r"[\d\\]", written) or re.match(r"#|[A-Za-z]{3,} ", written):
-        raise cells.bad(cell, "use a number, or an expression in LaTeX")
+    if in_sheet and written == str(cell).strip() and re.fullmatch(r"-?\d+,\d+", written):
+        cells.refuse_ambiguous(written)
+        return written.replace(",", ".")
     return written
 
 

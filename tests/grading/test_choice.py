@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 
 from repro.core.records import Choice, Problem
-from repro.grading.choice import grade_choice
+from repro.grading.choice.judge import grade_choice
 
 
 def question(right, labels="ABCDEFGHI", *, texts):

@@ -6,7 +6,8 @@ from hypothesis import strategies as st
 
 from repro.core.records import Problem
 from repro.grading.grader import Grader
-from repro.grading.maths import as_number, extract_math, tidy
+from repro.grading.maths.extract import extract_math
+from repro.grading.maths.values import read_value
 
 
 @pytest.fixture(scope="module")
@@ -140,11 +141,11 @@ def test_other_golds(verdict, gold, answer, right):
     assert verdict(gold, rf"\boxed{{{answer}}}") == ("accepted" if right else "wrong_answer")
 
 
-@given(st.fractions(), st.sampled_from(["{}/{}", r"\frac{{{}}}{{{}}}", r"x = \textbf{{{}/{}}}"]))
+@given(st.fractions(), st.sampled_from(["{}/{}", r"\frac{{{}}}{{{}}}", r"\textbf{{{}/{}}}"]))
 def test_a_fraction_keeps_its_value(value, form):
-    assert as_number(tidy(form.format(value.numerator, value.denominator))) == value
+    assert read_value(form.format(value.numerator, value.denominator)).number.value == value
 
 
 @given(st.text(st.characters(exclude_characters="\\<")), st.integers(0, 10**12))
 def test_the_last_box_decides_whatever_comes_before(before, value):
-    assert list(map(as_number, extract_math(rf"{before} \boxed{{{value:,}}}"))) == [Fraction(value)]
+    assert read_value(extract_math(rf"{before} \boxed{{{value:,}}}")).number.value == Fraction(value)

@@ -6,7 +6,7 @@ import re
 from collections import Counter
 
 from repro.core.records import Choice, Problem
-from repro.grading.choice import grade_choice
+from repro.grading.choice.judge import grade_choice
 from repro.grading.grader import Grader
 from repro.problems.load import load_datasets
 

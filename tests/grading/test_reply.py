@@ -7,9 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from repro.core.records import Choice, Problem
-from repro.grading.choice import grade_choice
-from repro.grading.maths import extract_math
-from repro.grading.reply import visible_answer
+from repro.grading.choice.judge import grade_choice
+from repro.grading.maths.extract import extract_math
+from repro.grading.thinking import visible_answer
 
 PROBLEM = Problem(
     "", "", "choice", "", answers=("A",), choices=tuple(map(Choice, "ABC", ["wait", "no", "3"], strict=True))
@@ -50,7 +50,7 @@ def test_thinking_is_left_out(response, visible):
 @given(st.lists(st.sampled_from(PIECES), max_size=30).map("".join))
 def test_any_reply_gets_a_verdict(reply):
     assert grade_choice(PROBLEM, reply, "default").correct is not None
-    assert all(extract_math(reply))
+    assert extract_math(reply) != ""
 
 
 def test_a_model_stuck_in_a_loop_does_not_hang_the_grader():

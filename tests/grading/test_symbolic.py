@@ -4,8 +4,8 @@ from contextlib import closing
 import psutil
 
 from repro.core.records import Problem
-from repro.grading.maths import grade_math
-from repro.grading.symbolic import Algebra
+from repro.grading.maths.judge import grade_math
+from repro.grading.maths.symbolic import Algebra
 
 
 def workers():

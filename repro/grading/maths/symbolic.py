@@ -11,6 +11,7 @@ import subprocess
 import sys
 import threading
 from contextlib import suppress
+from fractions import Fraction
 from pathlib import Path
 
 CPU_SECONDS = 5.0
@@ -28,14 +29,15 @@ class Algebra:
         self._cpu_seconds = cpu_seconds
         self._turn = threading.Lock()
         self._process: subprocess.Popen[bytes] | None = None
-        self._known: dict[tuple[str, str], bool] = {}
+        self._known: dict[tuple[str | bool, ...], bool] = {}
 
-    def equal(self, answer: str, gold: str) -> bool:
-        """An answer that takes too long to evaluate is not equal."""
-        with self._turn:
-            if (answer, gold) not in self._known:
-                self._known[answer, gold] = self._ask(answer, gold)
-            return self._known[answer, gold]
+    def equal(self, answer: str, gold: str, slack: Fraction = Fraction(0)) -> bool:
+        """Values that are not integers may differ by `slack`. One that takes too long to evaluate is not equal."""
+        return self._recall("equal", answer, gold, str(slack))
+
+    def proportional(self, answer: str, gold: str, positive: bool) -> bool:
+        """Whether one is the other times a constant, which is not zero and may have to be positive."""
+        return self._recall("proportional", answer, gold, positive)
 
     def close(self) -> None:
         process, self._process = self._process, None
@@ -43,11 +45,17 @@ class Algebra:
             with suppress(BrokenPipeError), process:
                 process.kill()
 
-    def _ask(self, answer: str, gold: str) -> bool:
+    def _recall(self, *request: str | bool) -> bool:
+        with self._turn:
+            if request not in self._known:
+                self._known[request] = self._ask(request)
+            return self._known[request]
+
+    def _ask(self, request: tuple[str | bool, ...]) -> bool:
         process = self._process = self._process or self._start()
         assert process.stdin and process.stdout
         with suppress(BrokenPipeError, ValueError):  # the process has died, or another thread has closed it
-            process.stdin.write(json.dumps([answer, gold]).encode() + b"\n")
+            process.stdin.write(json.dumps(request).encode() + b"\n")
             process.stdin.flush()
             if reply := process.stdout.readline():
                 return bool(json.loads(reply))

@@ -1,0 +1,1 @@
+"""Finds which options a reply to a multiple-choice question names."""
