@@ -34,6 +34,10 @@ _DOUBT = re.compile(
     r"[^.!?\n,;:]*$",
     re.IGNORECASE,
 )
+_BUILDS_ON = re.compile(
+    r"(?i)\b(?:but|final|the (?:answer|sum|total|remainder)|correct\w*|should|after|re[cdev]\w{4,}(?:ing|ed))\b"
+    r"|^=|\w ?\+ ?\w+ ?(?:=|is)$"
+)
 
 
 class Span(NamedTuple):
@@ -80,12 +84,12 @@ def joined(text: str, found: list[Span], at: int, several: bool = False) -> list
 def _joins(between: str, several: bool) -> bool:
     if len(between) > 160:
         return False
-    words = plain(between)
+    words = plain(re.sub(r"\n *\d+[.)] ", "\n", between))
     if CORRECTION.search(words):
         return False
     if len(words) <= 60 and ALTERNATIVE.search(words):
         return True
-    if CONCLUSION.search(words) or NEGATION.search(words) or re.search(r"(?i)\b(?:but|final)\b|^=", words):
+    if CONCLUSION.search(words) or NEGATION.search(words) or _BUILDS_ON.search(words):
         return False
     apart = re.search(r"[.!?](?: |$)|[。！？]", words) or ("\n" in between and re.search(r"\w{4}", words))
     return several or not apart

@@ -23,7 +23,7 @@ NEGATION = _any_of(
     r"n['’]t\b|नहीं|[不非错錯]|排除|ない|ません|間違|아[니닙닌]|않|ไม่",
 )
 DOUBT = _any_of(
-    r"if|whether|unless|maybe|perhaps|possibly|might|(?-i:may)|could|guess(?! of)|doubt\w*|suppos\w+"
+    r"if|whether|unless|maybe|perhaps|possibly|might|(?-i:may)|could|guess(?:ed|ing|(?! of))|seems|hmm+|at first|too (?:low|high|small|large|big)|doubt\w*|suppos\w+"
     r"|assum\w+|unsure|thought(?!:)|tempting|let(?: me| us|['’]s)|(?:I|we)(?: \w+)? (?:need|must|have to)"
     r"(?! (?:choose|pick|select|go|say))|try|check|consider|so far|^\W*(?:first|next|now|step)"
     r"|quizás?|tal vez|podría|si|talvez|forse|peut-être|pourrait|vielleicht|könnte|wenn|falls|возможно|если",
@@ -39,7 +39,12 @@ CORRECTION = _any_of(
 )
 CONCLUSION = _any_of(r"so|thus|therefore|hence|giving|gives|which means", r"所以|因此|\\implies|\\Rightarrow")
 REASON = _any_of(r"because|since|porque|weil|denn|parce|perché|потому", r"(?<=, )(?:as|which|where)\b|因为")
-ANSWER = _any_of(
-    r"answer|respuesta|resposta|réponse|risposta|antwort|antwoord|odpowiedź|ответ|відповідь|cevap|jawaban\w*|đáp án",
-    r"答案|答え|正解|정답|답은|उत्तर|الإجابة|الجواب|คำตอบ",
+_ANSWER = (
+    "respuesta|resposta|réponse|risposta|antwort|antwoord|odpowiedź|ответ|відповідь|cevap|jawaban|đáp án"
 )
+_ANSWER_ANYWHERE = "答案|答え|正解|정답|답은|उत्तर|الإجابة|الجواب|คำตอบ"
+ANSWER = _any_of(f"answer|{_ANSWER}", f"{_ANSWER_ANYWHERE}|选(?= ?[A-Z])")
+ANSWER_LABEL = "[:：](?i:{})".format(
+    "|".join(f"(?<={word}{gap}.)" for word in f"{_ANSWER}|{_ANSWER_ANYWHERE}".split("|") for gap in ("", " "))
+)
+"""The colon of 'Antwort:' and its like. A pattern that starts with the colon is much the quicker to search."""

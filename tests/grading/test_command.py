@@ -7,6 +7,7 @@ import threading
 
 import pytest
 
+import repro
 from repro.core.errors import ReproError
 from repro.core.records import Problem
 from repro.grading.grade import Grade
@@ -40,6 +41,17 @@ def test_rows_of_every_kind_come_out_in_order(cli, tmp_path):
         (1, False, "no_answer"),
     ]
     assert (done.returncode, done.stderr.splitlines()[-1]) == (0, "3 right, 2 wrong, 1 could not be judged.")
+
+
+def test_the_python_api_takes_answers_of_any_type():
+    for gold, answer in (
+        ("Oslo", r"\text{oslo}"),
+        ("4,7", "7, 4"),
+        ("58,500", "58500"),
+        ("2 + 2\n#### 4", "4"),
+    ):
+        assert repro.grade(rf"\boxed{{{answer}}}", {"kind": "math", "answer": gold}).correct
+        assert not repro.grade(r"\boxed{4.7}", {"kind": "math", "answer": gold}).correct
 
 
 def test_a_bad_row_is_refused_before_any_result(cli, tmp_path):

@@ -5,10 +5,13 @@ import json
 import re
 from collections import Counter
 
+import pytest
+
 from repro.core.records import Choice, Problem
 from repro.grading.choice.judge import grade_choice
 from repro.grading.grader import Grader
 from repro.problems.load import load_datasets
+from tests.conftest import lacking
 
 FIELD_FORMS = [
     "Explanation: it follows.\n{field}: {label}",
@@ -85,8 +88,12 @@ def test_arc_replies_differ_from_the_publisher_only_where_it_took_a_withdrawn_an
     assert outcomes == {"agrees": 898, "withdrawn": 2}
 
 
-def test_the_cases_that_other_graders_get_wrong(cli, grading_cases, tmp_path):
-    cases = [row for row in map(json.loads, grading_cases.read_text().splitlines()) if row["kind"] != "code"]
+@pytest.mark.parametrize("suffix", ["", "-kinds"])
+def test_the_cases_that_other_graders_get_wrong(cli, grading_cases, tmp_path, suffix):
+    path = grading_cases.with_stem(grading_cases.stem + suffix)
+    if not path.exists():
+        lacking(f"put {path.name} beside the file that REPRO_TEST_CASES names")
+    cases = [row for row in map(json.loads, path.read_text().splitlines()) if row["kind"] != "code"]
     (tmp_path / "rows.jsonl").write_text("\n".join(map(json.dumps, cases)))
     results = map(json.loads, cli("grade", tmp_path / "rows.jsonl").stdout.splitlines())
     assert [(row["id"], row["correct"]) for row in results] == [(row["id"], row["expected"]) for row in cases]

@@ -28,6 +28,19 @@ PIECES = [
         "if ",
     ),
     *("9", "1,000", "=", ".", "-", "/", "<think>", "</think>", "wait", "B is correct", "²", "٣"),
+    *(
+        "#### ",
+        "**",
+        "\\[",
+        "[THINK]",
+        "<|channel|>final",
+        "答案是",
+        "so ",
+        "1 and ",
+        " cm",
+        "\\pm ",
+        "Antwort: ",
+    ),
 ]
 
 
@@ -58,6 +71,7 @@ def test_a_model_stuck_in_a_loop_does_not_hang_the_grader():
     for piece in PIECES:
         reply = "Answer: \\boxed{" + piece * (200_000 // len(piece))
         started = time.process_time()
+        visible_answer(reply)
         extract_math(reply)
         grade_choice(PROBLEM, reply, "default")
         assert time.process_time() - started < 10, piece

@@ -35,6 +35,8 @@ MATH = {
             "The fare is $34.",
             "We subtract:\n\\[\n40 - 6 = 34\n\\]",
             "Total: 34",
+            "#### 34\nHave a good day",
+            "If 6 are empty, then 40 - 6 = 34 are taken.",
             "<answer>34</answer>",
             "<|begin_of_box|>34<|end_of_box|>",
             "So 34 are taken.<|im_end|>",
@@ -43,6 +45,7 @@ MATH = {
             "There are 34 in front. Behind them there are",
             "The first row has 34",
             "Is it 34?",
+            "Hmm, 34 seems too low.",
             "It might be 34.",
             "It isn't 34.",
             "If it were 34, the sum would be odd.",
@@ -68,6 +71,7 @@ MATH = {
             "Die Antwort lautet 34",
             "La respuesta es 34. Espero que te sirva.",
             "Ответ: 34",
+            "Antwort: 34\n\nDenn 41 minus 7 ist 34.",
             "Итак, занято 34 места.",
             "答えは34です。",
             "정답은 34입니다.",
@@ -108,6 +112,8 @@ MATH = {
             "The answer is 34, or 35.",
             "The answer is 34 (or 35).",
             "The answer is 34. Or maybe 35.",
+            "The answer is 34, but 35 works too.",
+            "The answer is 34. No, the answer is not 34.",
             "The answer is 34 to 36.",
             "The answer is 34 hours 20 minutes.",
             "The answer is 34 million.",
@@ -124,6 +130,8 @@ MATH = {
             r"I had \boxed{33}, but it is \boxed{34}.",
             r"\boxed{33}, or rather \boxed{34}",
             r"With $m = \boxed{30}$ and $n = \boxed{4}$, so $m + n = \boxed{34}$.",
+            r"It is \boxed{\frac{30}{4}}, and m + n = \boxed{34}.",
+            r"I had \boxed{33}; on recounting I get \boxed{34}.",
             r"The rows hold \boxed{17}. Both together hold \boxed{34}.",
             "\\boxed{33}\n\n**Final Answer**\n\\boxed{34}",
             r"\boxed{34}, that is, \boxed{34.0}",
@@ -136,6 +144,7 @@ MATH = {
             r"It is \boxed{33}, but maybe \boxed{34}.",
             "- $x = \\boxed{33}$\n- $x = \\boxed{34}$",
             r"\boxed{34} or 35",
+            "1. \\boxed{33}\n2. \\boxed{34}",
             r"It is not \boxed{34}.",
         ],
     ),
@@ -159,6 +168,12 @@ MATH = {
         ["The answer is (0, 7].", r"So $0 < x \le 7$.", "Answer: 0 < x ≤ 7", "The range is $(0, 7].$"],
         ["The answer is [0, 7].", "The answer is (0, 7).", "The answer is 7."],
     ),
+    "symbols": (
+        "p - q",
+        ["The answer is $p-q$", "Answer: p - q"],
+        ["The answer is $q-p$", "The answer is p."],
+    ),
+    "words in a list": ("ash, elm", ["The answer is elm, ash", "Answer: ash and elm."], ["Answer: ash, oak"]),
     "equations": (
         "y = 2x + 1",
         ["The answer is y = 2x + 1.", "So the line is $y = 1 + 2x$."],
@@ -200,6 +215,8 @@ def test_math(grader, gold, right, wrong):
         r"Since $x/4 = 350$, we get $x = \boxed{1400}$, which is 4 more than 1396.",
         r"First $y = \boxed{350}$. Hence $x = \boxed{1{,}400}$.",
         "There are 4 of 350. The answer is 1400.",
+        "Dividing by four gives x/4 = 350, so x = 1400.",
+        r"That is $\boxed{1400}$, or $\boxed{1.4e3}$.",
         "$1400$",
     ],
 )
@@ -222,7 +239,7 @@ CHOICE = {
         [
             *(
                 rf"\boxed{{{text}}}"
-                for text in (r"\sqrt{5}", "5!", "5^2", r"5\pi", r"\frac{5}{8}", "5 + x", "5x")
+                for text in (r"\sqrt{5}", "5!", "5^2", r"5\pi", r"\frac{5}{8}", "5 + x", "5x", r"5\%")
             ),
             *(
                 f"Answer: {text}"
@@ -266,6 +283,8 @@ CHOICE = {
             "Answer: I, as a model, cannot say.",
             "Answer: I don't know.",
             "Answer: I'm torn.",
+            "Answer: I, frankly don't know",
+            "Answer: I for one have no idea.",
             "Answer: I think it is J.",
             "Answer: I, personally, pick J.",
             "You know better than I.",
@@ -289,6 +308,8 @@ CHOICE = {
             "Antwort: C. glass",
             "Respuesta: C) glass",
             "Jibu ni C.",
+            "C es la respuesta correcta.",
+            "Answer: I believe C is right.",
             "<answer>C</answer>",
         ],
         [

@@ -40,6 +40,8 @@ PLAIN = [
     (r"\$15", ["15", "15 dollars", r"15\text{ USD}"], ["15 cents", "€15"]),
     ("6 cats", ["6", "6 cat", "6 cats left"], ["6 dogs"]),
     (r"3 \text{ p.m.}", ["3 PM"], ["3 a.m."]),
+    (r"\text{4:30 p.m.}", ["4:30 PM", "4:30"], ["4:30 a.m.", "2:15 p.m."]),
+    ("2R", ["2 R"], ["2r"]),
     ("2:45", ["2 : 45"], ["4:90", "45:2"]),
     ("101_2", ["101_{2}", "101"], ["101_3", "5"]),
     ("y = -2", ["-2", "y=-2.0", "-2 = y"], ["x = -2", "3y = -6", "y = 2", "y ≤ -2"]),
@@ -146,6 +148,7 @@ def test_expressions(algebra, gold, right, wrong):
         ("1, 5, 9", "9, 1, 5", "Find the roots, in any order.", "List them in increasing order."),
         ("(1, 5)", "1, 5", "Find the vertex.", "Solve |x - 3| < 2."),
         ("pq", "qp", "Multiply p by q.", "Which two letters follow o?"),
+        ("2", r"2\text{ M}", "Find the concentration.", "How many people live there?"),
         ("2000", "2k", "How many are sold?", "Let k be odd."),
     ],
 )

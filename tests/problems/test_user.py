@@ -49,6 +49,29 @@ def test_a_spreadsheet_from_a_decimal_comma_country(tmp_path):
     assert load_user_problems(tmp_path / "my-set.csv").problems == LOADED
 
 
+@pytest.mark.parametrize(
+    ("written", "in_json", "in_csv"),
+    [
+        ("Paris", "Paris", "Paris"),
+        ("[1,250]", "[1,250]", "[1,250]"),
+        ("7,2", "7,2", "7.2"),
+        ("It takes 9 + 3 = 12 days. " * 40 + "\n#### 1,200", "1200", "1200"),
+        (r"Halving gives $\boxed{\{1, 2\}}$.", r"\{1, 2\}", r"\{1, 2\}"),
+    ],
+)
+def test_math_answers_of_any_type(tmp_path, written, in_json, in_csv):
+    write_jsonl(tmp_path / "set.jsonl", [MATH | {"answer": written}])
+    pd.DataFrame([MATH | {"answer": written}]).to_csv(tmp_path / "set.csv", sep=";")
+    loaded = [load_user_problems(tmp_path / name).problems[0].answers for name in ("set.jsonl", "set.csv")]
+    assert loaded == [(in_json,), (in_csv,)]
+
+
+def test_a_spreadsheet_may_mean_thousands_or_decimals(tmp_path):
+    pd.DataFrame([MATH | {"answer": "1,234"}]).to_csv(tmp_path / "set.csv")
+    with pytest.raises(ReproError, match=r"write 1234 or 1\.234"):
+        load_user_problems(tmp_path / "set.csv")
+
+
 def test_a_file_named_like_a_paper_data_set_is_not_taken_for_it(tmp_path):
     assert load_user_problems(write_jsonl(tmp_path / "aime.jsonl", [MATH])).key == "own-aime"
 
@@ -63,9 +86,9 @@ def test_a_file_named_like_a_paper_data_set_is_not_taken_for_it(tmp_path):
         (CODE | {"tests": [{"input": "1"}]}, "give each test an input and an output"),
         (CODE | {"tests": '[{"input": "1", "outp'}, "cut off or is not JSON"),
         (CODE | {"kind": "math"}, "answer is missing"),
-        (CODE | {"kind": "math", "answer": "1,234"}, "write 1234 or 1.234"),
         (CODE | {"kind": "math", "answer": "2-Jan"}, "turned it into a date"),
-        (CODE | {"kind": "math", "answer": "Paris"}, "use a number"),
+        (CODE | {"kind": "math", "answer": "N/A"}, "use a number"),
+        (CODE | {"kind": "math", "answer": "We add. " * 60}, "give the answer alone"),
         (CODE | {"kind": "math", "answer": "#DIV/0!"}, "use a number"),
         (CODE | {"kind": "math", "answer": "about 42"}, "use a number"),
         (CODE | {"rating": "1,500"}, "write 1500 or 1.500"),

@@ -8,7 +8,7 @@ from repro.grading.choice.labels import is_only_option, named_options, pointed_a
 from repro.grading.grade import Grade, Grading
 from repro.grading.reply import ANSWER_IS, Span, joined, boxes, edge_lines, plain, statements
 from repro.grading.sentences import last_claim
-from repro.grading.words import ANSWER
+from repro.grading.words import ANSWER_LABEL
 
 # A field of the requested format or a heading, which "Bob's next action:" inside an explanation is not.
 _FIELD = re.compile(
@@ -19,7 +19,7 @@ _FIELD = re.compile(
 _STATED = re.compile(
     rf"{ANSWER_IS}|\b(?:correct|right|best) (?:option|choice)[* ]{{0,3}}(?::|(?:is|would be|must be)\b)"
     r"|(?<!\) and )(?<!\) or )\banswer[* \"]{0,3}[(:]"  # but not the second half of a hedge
-    rf"|<answer>|(?:{ANSWER.pattern})[* ]{{0,3}}[:：]",
+    rf"|<answer>|{ANSWER_LABEL}",
     re.IGNORECASE,
 )
 _REVISED = re.compile(

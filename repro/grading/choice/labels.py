@@ -20,15 +20,25 @@ _JOINER = re.compile(
 # No verb follows the word 'I' here, and no noun the article 'A'.
 _AFTER_LABEL = re.compile(
     r" (?:is|or|and|but|so|because|since|as|which|given (?:that|the|its|how)|(?:due|owing|according|thanks) to"
-    r"|based on|considering|for|by|with|from|in|on|here|(?:al)?though|while|whereas)\b"
+    r"|based on|considering|for|by|with|from|in|on|here|seeing|after all|(?:al)?though|while|whereas)\b"
 )
+_GOES_ON = re.compile(r" ?(?:[\\%°π√!×·]|[-+*] ?[\d\\])")
+"""What makes a digit the start of a formula, and no label."""
 _ASIDE = re.compile(r", (?!(?:because|since|as (?!an? )|which|given|not|or|and)\b)([a-z][^,.]{0,30}), [a-z]")
 """What may stand between the word 'I' and its verb, as in 'I, for one, cannot tell'."""
+_FIRST_PERSON = re.compile(
+    r"(?:\.\.\.|[,…]| [-–—]|(?= ))(?! (?:because|since|as (?!an? )|which|given|and|but|is|so)\b)"
+    r" (?:[a-z][^.]{0,30}?)?\b(?<!\bI )(?:am|cannot|can['’]t|don['’]t|do not|have no)\b"
+)
 _LETTER = re.compile(rf"(?<![^\W{UNSPACED}])(?<![°'’\\.-])[A-Z](?![^\W{UNSPACED}]|['’.-]\w| ?[=^+])")
+_CALLED_RIGHT = re.compile(
+    rf"\)? (?:is (?:right|correct)|(?:\w+ ){{1,3}}(?:{ANSWER.pattern})(?: \w+)?)\W*", re.I
+)
 # A word as short as 'is', 'es' or 'ist' makes the label the sentence's point. 'Vitamin' or 'in' does not.
 _POINTER = re.compile(
     rf"(?:[:：—–=({UNSPACED}]|\b(?!(?:in|of|at|by|to|on|for|as|the|an?|de|du|di|del|en|von|gas|ion|car|box|row)\b)"
-    r"[^\W\d_]{1,3}|\b(?:op[ct]\w+|choice|answer|letter|alternativ\w*|вариант\w*|choose|pick|select|go(?:ing)? with)"
+    r"[^\W\d_]{1,3}|\b(?:op[ct]\w+|choice|answer|letter|alternativ\w*|вариант\w*|choose|pick|select|go(?:ing)? with"
+    r"|think|believe|probably|likely)"
     r")[ \"“„«「(\[]*$",
     re.IGNORECASE,
 )
@@ -68,9 +78,8 @@ def pointed_at(sentence: str, choices: Sequence[Choice]) -> list[Choice]:
     before, last, after = text[: found[-1].start()], found[-1][0], text[found[-1].end() :]
     announced = any(word[0].lower() != "answer" for word in ANSWER.finditer(before))
     ends = re.fullmatch(rf"[\W_]*(?:[{UNSPACED}]{{1,4}}\W*)?", after) or exactly(after, choices)
-    if not (announced or _POINTER.search(before)) or not (
-        ends or (announced and re.match(r"[),，:]", after))
-    ):
+    pointed = (announced or _POINTER.search(before)) and (ends or (announced and re.match(r"[),，:]", after)))
+    if not pointed and not _CALLED_RIGHT.fullmatch(after):
         return []
     named = _after_label(last, after, choices)
     return [*(_labelled(letter[0], choices) for letter in found[:-1]), *named] if named else []
@@ -101,9 +110,9 @@ def _label(text: str, choices: Sequence[Choice]) -> str | None:
         written, after = text[: len(label)], text[len(label) :]
         if written.casefold() != label.casefold() or re.match(r"\w|['’.-]\w|,\d{3}| ?[=^]", after):
             continue
-        if label.isdigit() and re.match(r" ?(?:[\\%°π√!×·]|[-+*] ?[\d\\])", after):
+        if label.isdigit() and _GOES_ON.match(after) and not exactly(after.removeprefix(" - "), choices):
             continue
-        if label == "I" and (aside := _ASIDE.match(after)) and not exactly(aside[1], choices):
+        if label == "I" and _is_pronoun(after, choices):
             continue
         ambiguous = written != label or label in ("A", "I") or label.isdigit()
         if not ambiguous or not re.match(r" \w", after) or _AFTER_LABEL.match(after):
@@ -111,6 +120,11 @@ def _label(text: str, choices: Sequence[Choice]) -> str | None:
         if any(choice.label == label for choice in exactly(after, choices)):
             return label
     return None
+
+
+def _is_pronoun(after: str, choices: Sequence[Choice]) -> bool:
+    aside = _ASIDE.match(after)
+    return not exactly(aside[1], choices) if aside else bool(_FIRST_PERSON.match(after))
 
 
 def _labelled(label: str, choices: Sequence[Choice]) -> Choice:

@@ -24,9 +24,8 @@ def exactly(text: str, choices: Sequence[Choice]) -> list[Choice]:
     """The one option with this wording. Letter case and articles decide only where they must, as in Tt and tt."""
     words = _words(text)
     found = [choice for choice in choices if words and _words(choice.text) == words]
-    if found and all(
-        _is_value(choice.text) for choice in found
-    ):  # signs and brackets are no words, but matter
+    # Signs and brackets are no words, but they are part of a value.
+    if found and all(_is_value(choice.text) for choice in found):
         found = _by_value(re.sub(r"^[\s:*_\"“<]+(?=.*[>\"”*_]$)|[\s.:*_\"”>]+$", "", text), found)
     if len(found) > 1:
         found = [choice for choice in found if plain(choice.text).strip(CLOSE) == text.strip(CLOSE)]
@@ -38,7 +37,12 @@ def by_wording(text: str, choices: Sequence[Choice]) -> list[Choice]:
     if exact := exactly(text, choices) or exactly(sentence, choices):
         return exact
     values = [choice for choice in choices if _is_value(choice.text)]
-    worded, words = [choice for choice in choices if choice not in values], _words(sentence)
+    worded = [
+        choice for choice in choices if choice not in values or re.search(r" [a-z]{4,}\W*$", choice.text)
+    ]
+    if re.search(r"[\\^/+\d]", sentence):  # the x of a formula is not the option x
+        worded = [choice for choice in worded if len(plain(choice.text)) > 1]
+    words = _words(sentence)
     if named := _quoted(words, worded) or ([] if _is_value(sentence) else _shortened(words, worded)):
         return named
     if re.match(r"[^.]*\d!", text):  # a factorial
@@ -59,7 +63,8 @@ def _is_value(text: str) -> bool:
 
 
 def _by_value(value: str, choices: Sequence[Choice]) -> list[Choice]:
-    return [choice for choice in choices if Comparison().same_answer(value, choice.text)]
+    alike = [choice for choice in choices if "%" in choice.text or "%" not in value]
+    return [choice for choice in alike if Comparison().same_answer(value, choice.text)]
 
 
 def _quoted(words: Words, choices: Sequence[Choice]) -> list[Choice]:

@@ -17,6 +17,7 @@ _ASKS_FOR_ORDER = re.compile(
     re.IGNORECASE,
 )
 _ASKS_FOR_INTERVAL = re.compile(r"interval|inequalit|domain|range|[<>≤≥]|\\[lg]eq?\b", re.IGNORECASE)
+_USES_M_OR_B = re.compile(r"\d [MB]\b|\bmol|concentration|byte")
 
 
 class Expressions(Protocol):
@@ -38,7 +39,9 @@ class Comparison:
         if "," in answer and "," in gold and isinstance(given, Collection) != isinstance(wanted, Collection):
             given, wanted = read_value(answer, True), read_value(gold, True)
         elif isinstance(given, Collection) and answer.count(",") == 1 and _is_fractional(wanted):
-            given = read_value(re.sub(r"(?<=\d),(?=\d)", ".", answer))
+            given = read_value(
+                re.sub(r"(?<=\d),(?=\d)", ".", re.sub(r"\.(?=(?:\d{3}\.)*\d{3},\d)", "", answer))
+            )
         return self.same(given, wanted)
 
     def same(self, given: Value, wanted: Value) -> bool:
@@ -82,8 +85,8 @@ class Comparison:
                 return self.same(given, _interval(wanted) or Text(""))
             case Ordered(brackets="()"), Collection(kind="list") if _names(wanted):
                 return self._in_order(given.items, _coordinates(wanted))
-            case _, Collection(kind="set", items=[only]):
-                return self.same(given, only)
+            case _, Collection(kind="list" | "set") if wanted.items and not _names(wanted):
+                return all(self.same(given, item) for item in wanted.items)  # one answer in several forms
             case Ordered(brackets="()" | "[]"), Matrix():
                 return self._in_order(given.items, _vector(wanted))
             case Matrix(), Ordered(brackets="()"):
@@ -181,11 +184,14 @@ class Comparison:
         if not letter:
             return value
         if other.number and not other.letters and (WORD in value.letters or not self._is_variable(letter)):
-            if letter == "k" or (letter in SHORT_SCALES and not spaced):
+            measured = spaced and (letter == "K" or (letter != "k" and _USES_M_OR_B.search(self.question)))
+            if letter in SHORT_SCALES and not measured:
                 return Scalar(
                     value.text, value.body, value.number, Unit(scale=Fraction(SHORT_SCALES[letter]))
                 )
-            if spaced and (is_symbol(letter) or (WORD in value.letters and letter.isupper())):
+            if (spaced or self.question) and (
+                is_symbol(letter) or (WORD in value.letters and letter.isupper())
+            ):
                 return value
         return Scalar(value.text, value.text)
 

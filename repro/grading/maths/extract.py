@@ -9,7 +9,7 @@ from repro.grading.maths.units import measure_at, read_unit
 from repro.grading.maths.values import Collection, Relation, Scalar, read_value
 from repro.grading.reply import ANSWER_IS, MAX_ANSWER, Span, boxes, joined, plain, statements
 from repro.grading.sentences import BOLD, FORMULA, claim, last_claim, masked, sentences
-from repro.grading.words import ALTERNATIVE, ANSWER, CORRECTION, REASON
+from repro.grading.words import ALTERNATIVE, ANSWER, ANSWER_LABEL, CORRECTION, NEGATION, REASON
 
 type Shape = Literal["integer", "value", "list", "text"]
 """What a problem asks for. It says where to look, and never which of two candidates to take."""
@@ -18,10 +18,15 @@ _STATED = re.compile(
     rf"{ANSWER_IS}|[Aa](?:(?<=[Ff]inal .)|(?<=FINAL .)|(?<![^#*\n].)(?<![^#*\n] .)|(?<=[#*] .))(?i:nswer)[* ]{{0,3}}\n"
     r"|<(?i:answer)>|<\|begin_of_box\|>"
 )
+_LABEL = re.compile(ANSWER_LABEL)
 _FINAL = re.compile(r"final answer[* ]{0,3}(?::|is\b)", re.IGNORECASE)
 _HASHES = re.compile(r"(?:^|\s)#### *([^#\n]+?)\s*$")
 _CLOSING_TAG = re.compile(r"</(?i:answer)>|<\|end_of_box\|>")
-_ASIDE = re.compile(r" \((?=[A-Za-z]{2})(?!or\b)|[,;] (?!(?:or|and|maybe|possibly|perhaps)\b)(?=[a-z]{2})")
+_ASIDE = re.compile(
+    r" \((?=[A-Za-z]{2})(?!or\b)|[,;] (?!(?:or|and|maybe|possibly|perhaps)\b)(?=[a-z]{2,} (?!and |or ))"
+    r"|, i\.e\.|, and (?=\d+ ?[-+*×x] ?\d+ ?=)"
+)
+_ADDITION = re.compile(r"\b(?:also|as well|too(?! \w)|another)\b", re.IGNORECASE)
 _DENIED = re.compile(r"(?:\bnot|n['’]t)(?: be)?[ $*]*(?:\\[(\[])? ?$")
 
 
@@ -34,8 +39,14 @@ def extract_math(visible: str, question: str = "", shape: Shape = "value") -> st
         return _revision(visible, found[-1].end, question, shape) or _boxed(visible, found, shape)
     if marked := _after_hashes(visible, shape):
         return marked
-    for place in reversed(statements(visible, _STATED)):
-        if given := _stated(visible, place, question, shape):
+    denied: list[str] = []
+    places = statements(visible, _STATED) or statements(
+        visible, _LABEL, max(0, len(visible) - 5 * MAX_ANSWER)
+    )
+    for place in reversed(places):
+        if NEGATION.match(place.content):
+            denied += [item.text for item in mentions(place.content)[:1]]
+        elif (given := _stated(visible, place, question, shape)) and given not in denied:
             rest = visible[place.end :]
             corrected = len(rest) <= MAX_ANSWER and CORRECTION.search(rest)
             return (corrected and _concluded(rest[corrected.end() :], question, shape)) or given
@@ -59,8 +70,10 @@ def final_answer(gold: str) -> str:
         return re.sub(r"(?<=\d),(?=\d{3}(?!\d))", "", marked[1])
     if found := boxes(gold):
         return _together(joined(gold, found, len(found) - 1))
-    places = statements(gold, _STATED)
-    return (places and _stated(gold, places[-1], "", "value")) or gold
+    if places := statements(gold, _STATED):
+        return _stated(gold, places[-1], "", "value") or gold
+    worked = len(re.findall(r"(?<!\S)[A-Za-z]{2,}(?= )", masked(gold[-MAX_ANSWER:]))) > 2
+    return (worked and "=" in gold and _concluded(gold, "", "value")) or gold
 
 
 def _together(found: list[Span]) -> str:
@@ -74,9 +87,8 @@ def _boxed(visible: str, found: list[Span], shape: Shape) -> str:
     after = plain(visible[found[-1].end : found[-1].end + 60].partition("\n")[0])
     if not after[1:]:
         return given
-    if other := re.match(
-        r"[,( ]*or (?:(?:maybe|possibly|perhaps) )?(-?\d+(?:[./]\d+)?%?)(?:[.,;)]| |$)", after
-    ):
+    other = re.match(r"[,( ]*or (?:(?:maybe|possibly|perhaps) )?(-?\d+)(?:[.,;)](?!\d)|$)", after)
+    if other and given.lstrip("-").isdecimal():
         return f"{given}, {other[1]}"
     # A scale outside the box is left, since the problem may ask for the answer in millions.
     measure = measure_at(f" {after}") if re.fullmatch(r"[\d.,]+", given) else ""
@@ -92,34 +104,43 @@ def _revision(visible: str, start: int, question: str, shape: Shape) -> str | No
     places = statements(visible, _FINAL, start)
     if corrected := CORRECTION.search(visible, start, start + MAX_ANSWER):
         places = places or statements(visible, _STATED, corrected.end())
-    given = _stated(visible, places[-1], question, shape) if places else None
-    return given if given and (shape == "text" or any(c.isdigit() for c in given)) else None
+    if not places or not (shape == "text" or _opens_with_value(places[-1].content)):
+        return None
+    return _stated(visible, places[-1], question, shape)
+
+
+def _opens_with_value(text: str) -> bool:
+    return any(not found.start for found in mentions(text))
 
 
 def _after_hashes(visible: str, shape: Shape) -> str | None:
     """GSM8K's `#### 18` at the end, which a heading such as `#### 3. Add them` is not."""
-    marked = _HASHES.search(visible, max(0, len(visible) - MAX_ANSWER))
-    if not marked or re.match(r"\d+\.(?: |$)|Step", marked[1]):
+    _, marked, rest = visible[-MAX_ANSWER:].rpartition("####")
+    line, _, after = rest.strip(" ").partition("\n")
+    if not marked or re.match(r"\d+\.(?: |$)", line) or re.search(r"\d", after) or NEGATION.search(after):
         return None
-    found = mentions(marked[1])
-    return marked[1] if shape == "text" else sole_value(marked[1]) if found and not found[0].start else None
+    if shape == "text":
+        return None if after.strip() else line
+    return sole_value(line) if _opens_with_value(line) else None
 
 
 def _stated(visible: str, place: Span, question: str, shape: Shape) -> str | None:
     line = _CLOSING_TAG.split(visible[place.end : place.end + MAX_ANSWER])[0]
     line = re.sub(r"^(?::|\*\*(?=[\s:])|\s)+", "", line)
     sentence, *later = sentences(line) or [""]
-    if "\\begin" not in sentence:
-        sentence = sentence.partition("\n")[0]
     mask = masked(sentence)
     end = min((found.start() for kind in (REASON, _ASIDE) if (found := kind.search(mask))), default=len(mask))
     clause = sentence[:end] if mentions(sentence[:end]) or shape == "text" else sentence
     if shape == "text":
         return _words(clause)
-    if later and ALTERNATIVE.match(later[0]) and mentions(later[0]):  # 'The answer is 7. Or maybe 8.'
-        return ", ".join(item.text for item in mentions(clause) + mentions(later[0]))
+    # 'The answer is 7, but 8 works too', or 'The answer is 7. Or maybe 8.'
+    aside = sentence[len(clause) :]
+    added = aside if _ADDITION.search(aside) else later[0] if later and ALTERNATIVE.match(later[0]) else ""
+    if mentions(added):
+        return ", ".join(item.text for item in mentions(clause) + mentions(added))
     if not mentions(clause):
-        return clause if re.fullmatch(r"[$*\\( ]*(?:[b-zB-HJ-Z]|\\[A-Za-z]+)[$*\\). ]*", clause) else None
+        symbols = re.fullmatch(rf"{FORMULA}+|[A-Za-z](?: ?- ?[A-Za-z])*", masked(clause).strip("*. "))
+        return clause if symbols and shape != "integer" and plain(clause).strip(". ") else None
     if not ALTERNATIVE.search(clause) or len(mentions(clause)) < 2:
         clause = claim(clause, mentions)
     return sole_value(clause, question, shape == "list")
@@ -137,11 +158,7 @@ def _alone(visible: str, shape: Shape) -> str | None:
     if len(last) > MAX_ANSWER or (before and re.fullmatch(r"[ *#]*\d+[.)]\**", last)):
         return None
     last = last.strip()
-    if (
-        shape == "text"
-        and (len(last.split()) <= 3 or set(masked(last)) == {FORMULA})
-        and not re.search("[:：]", last)
-    ):
+    if shape == "text" and len(masked(last).split()) <= 3 and not re.search("[:：]", last):
         return _words(last)
     found = mentions(last)
     whole = len(found) == 1 and not (last[: found[0].start] + last[found[0].end :]).strip("*. ")

@@ -106,9 +106,6 @@ def is_symbol(word: str) -> bool:
 
 def _spelled(text: str) -> str:
     text = re.sub(r"\\mu\W*", "μ", text.replace(WORD, " ")).replace(r"\Omega", "Ω").replace("\\$", "$")
-    text = re.sub(
-        r"(?i)\b([ap])\. ?m\b\.?|\b([ap])m\b", lambda found: f"{found[1] or found[2]}m".lower(), text
-    )
     text = re.sub(r"(?i)\b(?:per cent|por ciento|pour cent)\b", "%", text)
     return " ".join(_SPELLED_OUT.get(word, word) for word in text.split())
 

@@ -238,7 +238,7 @@ def _is_formula(body: str) -> bool:
 def _is_word(letters: str, spaced: bool, as_text: bool, after_number: bool) -> bool:
     """Whether these letters after a value are surely a word or a symbol, and not variables."""
     if len(letters) == 1:
-        return as_text and is_symbol(letters) and (spaced or letters not in "KMB")
+        return as_text and is_symbol(letters) and letters not in ("MB" if spaced else "KMB")
     if as_text or (is_symbol(letters) and (after_number or len(letters) > 2)):
         return True
     if not spaced:
