@@ -8,8 +8,8 @@ from repro.core.records import Problem
 from repro.grading.choice.judge import grade_choice
 from repro.grading.grade import Grade, Grading
 from repro.grading.maths.judge import grade_math
-from repro.grading.thinking import visible_answer
 from repro.grading.maths.symbolic import Algebra
+from repro.grading.thinking import visible_answer
 from repro.sandbox.pool import usable_cores
 
 if TYPE_CHECKING:

@@ -36,7 +36,7 @@ _DOUBT = re.compile(
 )
 _BUILDS_ON = re.compile(
     r"(?i)\b(?:but|final|the (?:answer|sum|total|remainder)|correct\w*|should|after|re[cdev]\w{4,}(?:ing|ed))\b"
-    r"|^=|\w ?\+ ?\w+ ?(?:=|is)$"
+    r"|^=|^\W*is$|\w ?\+ ?\w+ ?(?:=|is)$"
 )
 
 

@@ -17,13 +17,14 @@ def _any_of(words: str, anywhere: str = "") -> re.Pattern[str]:
 
 NEGATION = _any_of(
     r"not|no|never|neither|nor|cannot|unable|except|wrong|incorrect\w*|false|impossible|ruled? out|eliminat\w+"
-    r"|nicht|kein\w*|falsch\w*|pas|faux|fausse|non|não|ni(?= .* ni )|fals[oa]|errad[oa]|sbagliat[oa]|niet|geen"
+    r"|nicht|kein\w*|falsch\w*|pas|faux|fausse|non(?!-)|não|ni(?= .* ni )|fals[oa]|errad[oa]|sbagliat[oa]|niet|geen"
     r"|nie|není|nem|inte|ikke|ei|nu|değil\w*|yanlış\w*|tidak|bukan|không|si(?:o|yo)|не|нет|невер\w+|неправ\w+"
     r"|δεν|לא|ليست?|لا|نیست",
     r"n['’]t\b|नहीं|[不非错錯]|排除|ない|ません|間違|아[니닙닌]|않|ไม่",
 )
 DOUBT = _any_of(
-    r"if|whether|unless|maybe|perhaps|possibly|might|(?-i:may)|could|guess(?:ed|ing|(?! of))|seems|hmm+|at first|too (?:low|high|small|large|big)|doubt\w*|suppos\w+"
+    r"if|whether|unless|maybe|perhaps|possibly|might|(?-i:may)|could|guess(?:ed|ing|(?! of))|seems"
+    r"|hmm+|at first|too (?:low|high|small|large|big)|doubt\w*|suppos\w+"
     r"|assum\w+|unsure|thought(?!:)|tempting|let(?: me| us|['’]s)|(?:I|we)(?: \w+)? (?:need|must|have to)"
     r"(?! (?:choose|pick|select|go|say))|try|check|consider|so far|^\W*(?:first|next|now|step)"
     r"|quizás?|tal vez|podría|si|talvez|forse|peut-être|pourrait|vielleicht|könnte|wenn|falls|возможно|если",

@@ -108,6 +108,7 @@ def test_wrong(verdict, reply):
         "Maybe the answer is 73",
         "So the answer is 73? Let me see",
         "The answer is not 73.",
+        "The answer is m + 73n.",
         "The answer is an integer from 73 to 999.",
         r"\boxed{73",
         r"<think>\boxed{73}",

@@ -45,3 +45,23 @@ def test_a_killed_process_is_a_failure_of_the_judge_and_not_a_wrong_answer():
             pass
         started[0].kill()
         assert grade.result().verdict == "judge_failure"
+
+
+def test_plain_values_never_start_it():
+    with closing(Algebra()) as algebra:
+        others = workers()
+        for gold in ("12", "3/4", "1e-9", "5 cm", "2, 7", "(0, 1]", "x = 3", "Oslo"):
+            for answer in (
+                "12",
+                r"\frac{3}{5}",
+                r"2 \times 10^{-9}",
+                r"5 \text{ km}",
+                "7, 3",
+                "[0, 1]",
+                "Bern",
+            ):
+                grade = grade_math(
+                    Problem("", "", "math", "", answers=(gold,)), rf"\boxed{{{answer}}}", algebra
+                )
+                assert grade.correct == (answer == gold)
+        assert workers() == others

@@ -1,7 +1,9 @@
 """Answers of each type beside the right one."""
 
+import re
 from contextlib import closing
 from fractions import Fraction
+from pathlib import Path
 
 import pytest
 from hypothesis import given
@@ -190,3 +192,11 @@ SOUP = st.lists(st.sampled_from([*PIECES, r"\begin{pmatrix}", r"\end{pmatrix}"])
 def test_any_two_texts_can_be_compared(answer, gold):
     assert Comparison().same_answer(answer, gold) in (True, False)
     assert not Comparison().same_answer(f"({answer}, 1)", f"({gold}, 2)")
+
+
+def test_the_table_in_the_docs(algebra):
+    page = (Path(__file__).parents[2] / "docs/grade-replies.md").read_text()
+    table = page.partition("| Type | The right answer is | Right | Wrong |\n")[2].partition("\n\n")[0]
+    rows = [[re.findall("`(.+?)`", cell) for cell in line.split("|")[2:5]] for line in table.splitlines()[1:]]
+    assert len(rows) == 12
+    assert [misjudged(Comparison(algebra), gold, right, wrong) for (gold,), right, wrong in rows] == [[]] * 12

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from repro.core.records import Choice, Problem
 from repro.grading.choice.labels import is_only_option, named_options, pointed_at
 from repro.grading.grade import Grade, Grading
-from repro.grading.reply import ANSWER_IS, Span, joined, boxes, edge_lines, plain, statements
+from repro.grading.reply import ANSWER_IS, Span, boxes, edge_lines, joined, plain, statements
 from repro.grading.sentences import last_claim
 from repro.grading.words import ANSWER_LABEL
 

@@ -24,10 +24,12 @@ _AFTER_LABEL = re.compile(
 )
 _GOES_ON = re.compile(r" ?(?:[\\%°π√!×·]|[-+*] ?[\d\\])")
 """What makes a digit the start of a formula, and no label."""
-_ASIDE = re.compile(r", (?!(?:because|since|as (?!an? )|which|given|not|or|and)\b)([a-z][^,.]{0,30}), [a-z]")
+_ASIDE = re.compile(
+    r", (?!(?:because|since|as (?!an? |far )|which|given|not|or|and)\b)([a-z][^,.]{0,30}), [a-z]"
+)
 """What may stand between the word 'I' and its verb, as in 'I, for one, cannot tell'."""
 _FIRST_PERSON = re.compile(
-    r"(?:\.\.\.|[,…]| [-–—]|(?= ))(?! (?:because|since|as (?!an? )|which|given|and|but|is|so)\b)"
+    r"(?:\.\.\.|[,…]| [-–—]|(?= ))(?! (?:because|since|as (?!an? |far )|which|given|and|but|is|so)\b)"
     r" (?:[a-z][^.]{0,30}?)?\b(?<!\bI )(?:am|cannot|can['’]t|don['’]t|do not|have no)\b"
 )
 _LETTER = re.compile(rf"(?<![^\W{UNSPACED}])(?<![°'’\\.-])[A-Z](?![^\W{UNSPACED}]|['’.-]\w| ?[=^+])")

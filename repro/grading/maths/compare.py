@@ -12,8 +12,9 @@ from repro.grading.maths.units import SHORT_SCALES, Unit, is_symbol
 from repro.grading.maths.values import Collection, Matrix, Ordered, Relation, Scalar, Text, Value, read_value
 
 _ASKS_FOR_ORDER = re.compile(
-    r"\b(?:(?:[ia]n?|de)(?:creasing|scending)|alphabetical|chronological|reverse|that|this) order\b|\bin order(?! to| for)"
-    r"|\b(?:least|smallest|lowest|greatest|largest|highest) to (?:the )?\w+st\b|\b(?:sort|rank|arrange) (?:the|these)\b",
+    r"\b(?:(?:[ia]n?|de)(?:creasing|scending)|alphabetical|chronological|reverse|that|this) order\b"
+    r"|\bin order(?! to| for)|\b(?:least|smallest|lowest|greatest|largest|highest) to (?:the )?\w+st\b"
+    r"|\b(?:sort|rank|arrange) (?:the|these)\b",
     re.IGNORECASE,
 )
 _ASKS_FOR_INTERVAL = re.compile(r"interval|inequalit|domain|range|[<>≤≥]|\\[lg]eq?\b", re.IGNORECASE)
@@ -61,7 +62,7 @@ class Comparison:
                 return alike and self._in_order(given.items, wanted.items)
             case Matrix(), Matrix():
                 return len(given.rows) == len(wanted.rows) and all(
-                    map(self._in_order, given.rows, wanted.rows)
+                    map(self._in_order, given.rows, wanted.rows, strict=True)
                 )
             case (Text(), Text() | Scalar()) | (Scalar(), Text()):
                 return self._same_text(given, wanted)
@@ -107,7 +108,7 @@ class Comparison:
         )
 
     def _in_order(self, given: Sequence[Value], wanted: Sequence[Value]) -> bool:
-        return len(given) == len(wanted) and all(map(self.same, given, wanted))
+        return len(given) == len(wanted) and all(map(self.same, given, wanted, strict=True))
 
     def _same_collections(self, given: Collection, wanted: Collection) -> bool:
         if "union" in (given.kind, wanted.kind) and "set" in (given.kind, wanted.kind):
@@ -156,7 +157,12 @@ class Comparison:
     def _same_text(self, given: Value, wanted: Value) -> bool:
         if _spelling(given.text) == _spelling(wanted.text):
             return True
-        if WORD in wanted.text or _ASKS_FOR_ORDER.search(self.question):
+        if (
+            WORD in wanted.text
+            or _is_number(given)
+            or _is_number(wanted)
+            or _ASKS_FOR_ORDER.search(self.question)
+        ):
             return False
         # Letters are a product only where the problem uses each of them as a variable.
         letters = {letter for value in (given, wanted) if isinstance(value, Text) for letter in value.text}

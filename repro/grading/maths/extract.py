@@ -6,7 +6,7 @@ from typing import Literal
 
 from repro.grading.maths.prose import mentions, sole_value
 from repro.grading.maths.units import measure_at, read_unit
-from repro.grading.maths.values import Collection, Relation, Scalar, read_value
+from repro.grading.maths.values import Collection, Relation, Scalar, Value, read_value
 from repro.grading.reply import ANSWER_IS, MAX_ANSWER, Span, boxes, joined, plain, statements
 from repro.grading.sentences import BOLD, FORMULA, claim, last_claim, masked, sentences
 from repro.grading.words import ALTERNATIVE, ANSWER, ANSWER_LABEL, CORRECTION, NEGATION, REASON
@@ -56,10 +56,13 @@ def extract_math(visible: str, question: str = "", shape: Shape = "value") -> st
     return None if in_working else given
 
 
-def _comes_to_number(answer: str) -> bool:
+def _outcome(answer: str) -> Value:
     value = read_value(answer)
-    if isinstance(value, Relation) and set(value.signs) <= set("=≈"):
-        value = value.sides[-1]
+    return value.sides[-1] if isinstance(value, Relation) and set(value.signs) <= set("=≈") else value
+
+
+def _comes_to_number(answer: str) -> bool:
+    value = _outcome(answer)
     return isinstance(value, Scalar) and value.number is not None
 
 
@@ -143,7 +146,15 @@ def _stated(visible: str, place: Span, question: str, shape: Shape) -> str | Non
         return clause if symbols and shape != "integer" and plain(clause).strip(". ") else None
     if not ALTERNATIVE.search(clause) or len(mentions(clause)) < 2:
         clause = claim(clause, mentions)
-    return sole_value(clause, question, shape == "list")
+    given = sole_value(clause, question, shape == "list")
+    return None if given and shape == "integer" and _is_general(given) else given
+
+
+def _is_general(answer: str) -> bool:
+    """Whether it only gives the answer's form, as 'the answer is m + n' does."""
+    value = _outcome(answer)
+    variable = r"(?<![\\A-Za-z])[A-Za-z](?![A-Za-z])"
+    return isinstance(value, Scalar) and not value.number and bool(re.search(variable, value.body))
 
 
 def _words(clause: str) -> str | None:
@@ -163,7 +174,7 @@ def _alone(visible: str, shape: Shape) -> str | None:
     found = mentions(last)
     whole = len(found) == 1 and not (last[: found[0].start] + last[found[0].end :]).strip("*. ")
     closed = last.count("{") == last.count("}")
-    return found[0].text if whole and closed and (not before or "=" not in last) else None
+    return found[0].text if whole and closed and not (before and re.search("[=≈]", last)) else None
 
 
 def _concluded(visible: str, question: str, shape: Shape) -> str | None:

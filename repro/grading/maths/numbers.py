@@ -23,8 +23,9 @@ class Number(NamedTuple):
     slack: Fraction = Fraction(0)
     """How far away a value may be and still round to this one."""
 
-    def times(self, factor: Fraction | int) -> Number:
-        return Number(self.value * factor, self.slack * abs(factor))
+    def times(self, factor: Fraction) -> Number:
+        """By a positive factor."""
+        return Number(self.value * factor, self.slack * factor)
 
     def matches(self, other: Number) -> bool:
         if 1 in (self.value.denominator, other.value.denominator):
@@ -40,7 +41,7 @@ def read_number(text: str) -> Number | None:
     number = (
         _decimal(found) if found["decimal"] else _repeating(found) if found["period"] else _fraction(found)
     )
-    return number.times(-1) if number and text.startswith("-") else number
+    return Number(-number.value, number.slack) if number and text.startswith("-") else number
 
 
 def _exact(digits: str) -> Fraction:

@@ -18,7 +18,8 @@ _RUN = re.compile(
 _CONTENT = re.compile(r"\d|[π∞½¼¾]|\\(?:pi|infty|frac|sqrt|emptyset)|[A-Za-z)] ?[+^=<>/] ?[A-Za-z(]")
 _QUALIFIED = re.compile(
     r"(?:\b(?:than|at least|at most|over|under|above|below|twice|negative|minus"
-    r"|(?:root|half|third|quarter|square|cube|multiple|factor|divisor|power|reciprocal|log\w*) of)|[大小多少]于|超过|至[少多]|负)"
+    r"|(?:root|half|third|quarter|square|cube|multiple|factor|divisor|power|reciprocal|log\w*) of)"
+    r"|[大小多少]于|超过|至[少多]|负)"
     r"[ *]*$",
     re.IGNORECASE,
 )

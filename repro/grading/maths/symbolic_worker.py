@@ -77,7 +77,7 @@ def _same(given: Any, wanted: Any) -> bool:
 def _equal(answer: str, gold: str, slack: str) -> bool:
     given, wanted = _parse(answer), _parse(gold)
     if given.is_Matrix or wanted.is_Matrix:
-        return given.shape == wanted.shape and all(map(_same, given, wanted))
+        return given.shape == wanted.shape and all(map(_same, given, wanted, strict=True))
     if (
         Rational(slack)
         and given.is_number

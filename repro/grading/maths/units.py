@@ -15,7 +15,7 @@ _METRIC |= {"mole": "mol", "ohm": "Ω", "byte": "B", "electronvolt": "eV", "calo
 _OTHERS = (
     "s sec 秒; min minute 分钟; h hr hour 小时; day 天; week; month; year yr; in inch inches; ft foot feet; yd yard;"
     "mi mile; lb pound £; oz ounce; ton tonne; gal gallon; L l 升; mL ml; m 米; cm 厘米; km 千米 公里; kg 千克 公斤;"
-    "g 克; $ dollar usd; cent ¢; € euro eur; ¥ yuan yen 元; ° degree deg 度; rad radian; C celsius; F fahrenheit;"
+    "g gm 克; $ dollar usd; cent ¢; € euro eur; ¥ yuan yen 元; ° degree deg 度; rad radian; C celsius; F fahrenheit;"
     "K kelvin; % percent percentage pct prozent; / per; am; pm; acre; ha hectare; unit"
 )
 _SYMBOLS = {
