@@ -51,9 +51,10 @@ def extract_math(visible: str, question: str = "", shape: Shape = "value") -> st
             corrected = len(rest) <= MAX_ANSWER and CORRECTION.search(rest)
             return (corrected and _concluded(rest[corrected.end() :], question, shape)) or given
     given = _alone(visible, shape) or _concluded(visible, question, shape)
+    if not given or shape != "integer" or _comes_to_number(given):
+        return given
     # A reply that breaks off in its working often ends with a formula.
-    in_working = given and shape == "integer" and "\n" in visible.strip() and not _comes_to_number(given)
-    return None if in_working else given
+    return None if "\n" in visible.strip() or _is_general(given) else given
 
 
 def _outcome(answer: str) -> Value:
