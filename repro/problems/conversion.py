@@ -45,7 +45,7 @@ class Conversion:
         # settle a comma that this makes decimal and the layout doesn't, or the other way round.
         local, plain = first[0].separator == ";", self.math_format == "plain"
         inferred = not (self.own or source.answer_format)
-        self._doubts_commas = inferred and local != plain
+        self._doubts_commas = inferred and bool(first[0].separator) and local != plain
         self.doubts_points = self.kind in (None, "math") and (plain or (local and inferred))
 
     def choice_format(self, questions: Sequence[tuple[Row, Problem]]) -> str:

@@ -7,9 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from repro.core.records import Choice, Problem
-from repro.grading.choice import grade_choice
-from repro.grading.maths import extract_math
-from repro.grading.reply import visible_answer
+from repro.grading.choice.judge import grade_choice
+from repro.grading.maths.extract import extract_math
+from repro.grading.thinking import visible_answer
 
 PROBLEM = Problem(
     "", "", "choice", "", answers=("A",), choices=tuple(map(Choice, "ABC", ["wait", "no", "3"], strict=True))
@@ -28,6 +28,19 @@ PIECES = [
         "if ",
     ),
     *("9", "1,000", "=", ".", "-", "/", "<think>", "</think>", "wait", "B is correct", "²", "٣"),
+    *(
+        "#### ",
+        "**",
+        "\\[",
+        "[THINK]",
+        "<|channel|>final",
+        "答案是",
+        "so ",
+        "1 and ",
+        " cm",
+        "\\pm ",
+        "Antwort: ",
+    ),
 ]
 
 
@@ -50,7 +63,7 @@ def test_thinking_is_left_out(response, visible):
 @given(st.lists(st.sampled_from(PIECES), max_size=30).map("".join))
 def test_any_reply_gets_a_verdict(reply):
     assert grade_choice(PROBLEM, reply, "default").correct is not None
-    assert all(extract_math(reply))
+    assert extract_math(reply) != ""
 
 
 def test_a_model_stuck_in_a_loop_does_not_hang_the_grader():
@@ -58,6 +71,7 @@ def test_a_model_stuck_in_a_loop_does_not_hang_the_grader():
     for piece in PIECES:
         reply = "Answer: \\boxed{" + piece * (200_000 // len(piece))
         started = time.process_time()
+        visible_answer(reply)
         extract_math(reply)
         grade_choice(PROBLEM, reply, "default")
         assert time.process_time() - started < 10, piece

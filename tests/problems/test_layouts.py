@@ -206,7 +206,11 @@ def test_an_index_counts_from_where_the_rows_or_the_user_say(load):
         ([{"q": "Q", "gold": 1}], {"layout": "gsm"}, "no layout 'gsm'.*gsm8k"),
         ([{"q": "Q", "gold": 1}], {"layout": ["a", "b"]}, "--layout once, or once for each"),
         ([{"question": "Q", "opa": "x", "opb": "y", "label": 1}], {}, "multiple choice.*--columns choices="),
-        ([{"question": "Q", "answer": "3,5"}], {}, "--answer-format plain for a decimal comma, or latex"),
+        (
+            'question,answer\nQ,"3,5"',
+            {"name": "set.csv"},
+            "--answer-format plain for a decimal comma, or latex",
+        ),
         ([MATH[0][1], {"question": "Q", "answer": "7"}], {}, "row 2: answer is '7'; it doesn't end in"),
         ([MATH[1][1], MATH[1][1] | {"solution": "Two."}], {}, "row 2: solution is 'Two.'; it holds no"),
         ([CODE[0][2] | {"test": "assert True"}], {}, "row 1: test .*should call add"),
