@@ -10,8 +10,9 @@ from repro.core.errors import ReproError
 from repro.core.files import digest
 from repro.core.records import Dataset, Origin, Problem
 from repro.problems.fetch import SOURCES, fetch, loader_of, missing
+from repro.problems.files import load_user_problems
 from repro.problems.mini import load_mini
-from repro.problems.user import load_user_problems
+from repro.problems.source import ProblemSource
 
 _SUFFIXES = (".jsonl", ".csv", ".tsv", ".parquet", ".jsonl.gz", ".csv.gz")
 
@@ -67,12 +68,26 @@ def _files(present: dict[str, Path], key: str) -> dict[str, Path]:
 
 
 def load_problems(
-    data: str | None, file: Path | None, keys: Sequence[str] = tuple(DATASETS)
+    data: str | None, sources: Sequence[ProblemSource], keys: Sequence[str] = tuple(DATASETS)
 ) -> list[Dataset]:
-    """The user's own file if there is one, else the data sets from `mini`, `upstream` or a folder."""
-    if file:
-        return [load_user_problems(file)]
-    return load_datasets(NAMED_SOURCES.get(data) or Path(data), keys) if data else []
+    """The user's own files if there are any, else the data sets from `mini`, `upstream` or a folder."""
+    if not sources:
+        return load_datasets(NAMED_SOURCES.get(data) or Path(data), keys) if data else []
+    if any(s.config or s.split or s.revision for s in sources) and not any(s.in_repository for s in sources):
+        raise ReproError(
+            "--config, --split and --problems-revision are for a name on the hub or a data set's folder, "
+            f"and {sources[0].source} is neither. Leave them out."
+        )
+    datasets = [load_user_problems(source) for source in sources]
+    named: dict[str, str] = {}
+    for source, dataset in zip(sources, datasets, strict=True):
+        if dataset.key in named:
+            raise ReproError(
+                f"{named[dataset.key]} and {source.source} would both be the data set '{dataset.key}'. "
+                "Give each a --problems-name."
+            )
+        named[dataset.key] = source.source
+    return datasets
 
 
 class Lookup:

@@ -4,12 +4,14 @@ import hashlib
 import re
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from itertools import zip_longest
 from string import ascii_uppercase
 from typing import Any
 
 from repro.core.records import Choice, Problem
 from repro.core.tables import cells
+from repro.core.tables.faults import Refuse, refuse_at_once
 from repro.core.tables.reading import Row
 from repro.core.tables.shape import GIB, Shape
 
@@ -21,17 +23,19 @@ SEED = "difficulty-perception-1"
 
 
 def problem_shape(name: str, required: Sequence[str], optional: Sequence[str] = ()) -> Shape:
-    return Shape(name, tuple(required), tuple(optional), max_rows=MAX_PROBLEMS, max_bytes=2 * GIB)
+    return Shape(
+        name, tuple(required), tuple(optional), max_rows=MAX_PROBLEMS, max_bytes=2 * GIB, long_integers=True
+    )
 
 
-def distinct(found: Iterable[tuple[Row, Problem]]) -> list[Problem]:
+def distinct(found: Iterable[tuple[Row, Problem]], refuse: Refuse = refuse_at_once) -> list[Problem]:
     """Refuses a repeated id. Letter case doesn't tell ids apart, here or in a sample table."""
     first_rows: dict[str, int] = {}
     problems = []
     for row, problem in found:
         first = first_rows.setdefault(problem.id.casefold(), row.number)
         if first != row.number:
-            raise row.refusal(f"the id '{problem.id}' is a duplicate of row {first}. Give each its own id")
+            refuse(row.refusal(f"the id '{problem.id}' is a duplicate of row {first}. Give each its own id"))
         problems.append(problem)
     return problems
 
@@ -42,8 +46,10 @@ def prose(cell: Any) -> str:
 
 
 def options(cell: Any) -> tuple[Choice, ...]:
-    """From label to text, from ARC's two lists, or from a plain list, which is labelled A, B, C."""
+    """From label to text, from ARC's labels and texts, or from a plain list, which is labelled A, B, C."""
     found = cells.nested(cell)
+    if isinstance(found, list) and found and all(isinstance(item, Mapping) for item in found):
+        found = {part: [cells.fields(item).get(part) for item in found] for part in ("label", "text")}
     if isinstance(found, Mapping) and (lists := cells.fields(found)).keys() == {"label", "text"}:
         labels, texts = cells.listed(cells.name)(lists["label"]), cells.listed(prose)(lists["text"])
     elif isinstance(found, Mapping):  # Parquet fills in the labels that only other rows have
@@ -67,19 +73,19 @@ def with_options(question: str, choices: Sequence[Choice]) -> str:
 
 
 def right_labels(row: Row, column: str, choices: Sequence[Choice]) -> tuple[str, ...]:
-    """One label, a list of them, or 'A, C'. Each must be the label of an option."""
+    return row.need(column, partial(labels_in, choices))
+
+
+def labels_in(choices: Sequence[Choice], cell: Any) -> tuple[str, ...]:
+    """One label, a list of them, '(A)' or 'A, C'. Each must be the label of an option."""
     known = {choice.label.casefold(): choice.label for choice in choices}
-
-    def read(cell: Any) -> tuple[str, ...]:
-        if isinstance(cell, list) or str(cell).lstrip().startswith("["):
-            given = cells.listed(cells.name)(cell)
-        elif (given := [cells.name(cell)])[0].casefold() not in known:
-            given = re.findall(r"[^\s,;|]+", given[0])
-        if not given or any(label.casefold() not in known for label in given):
-            raise cells.bad(cell, f"use one or more of the labels {', '.join(known.values())}")
-        return tuple(known[label.casefold()] for label in given)
-
-    return row.need(column, read)
+    if isinstance(cell, list) or str(cell).lstrip().startswith("["):
+        given = cells.listed(cells.name)(cell)
+    elif (given := [cells.name(cell)])[0].casefold() not in known:
+        given = re.findall(r"[^\s,;|()]+", given[0])
+    if not given or any(label.casefold() not in known for label in given):
+        raise cells.bad(cell, f"use one or more of the labels {', '.join(known.values())}")
+    return tuple(known[label.casefold()] for label in given)
 
 
 def shuffled(problems: Iterable[Problem]) -> list[Problem]:

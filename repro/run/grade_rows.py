@@ -9,6 +9,7 @@ from pathlib import Path
 
 from repro.core.records import Problem
 from repro.core.tables import cells
+from repro.core.tables.decimals import with_clear_decimals
 from repro.core.tables.reading import Row, read_rows
 from repro.core.tables.shape import GIB, Shape
 from repro.grading.grade import Grade, Grading
@@ -22,6 +23,7 @@ SHAPE = Shape(
     optional=(*FIELDS, "dataset", "problem_id"),
     max_rows=100_000_000,
     max_bytes=500 * GIB,
+    long_integers=True,
 )
 AHEAD = 256
 """Rows for each job that may be graded while an earlier, slow program holds up the output."""
@@ -36,7 +38,7 @@ class GradingRow:
 
 
 def read_tasks(path: Path, lookup: Lookup) -> Iterator[GradingRow]:
-    for row in read_rows(path, SHAPE):
+    for row in with_clear_decimals(read_rows(path, SHAPE), ["answer"]):
         if "response" not in row.cells:
             raise row.refusal('response is missing. Give the model\'s reply, or "" for an empty one')
         id_ = row.need("id", lambda cell: cell if type(cell) is int else cells.name(cell))
@@ -45,7 +47,7 @@ def read_tasks(path: Path, lookup: Lookup) -> Iterator[GradingRow]:
 
 def problem_of(row: Row, lookup: Lookup) -> Problem:
     dataset, problem_id = row.get("dataset", cells.name), row.get("problem_id", cells.name)
-    whole = not cells.is_empty(row.cells.get("answer")) or not cells.is_empty(row.cells.get("tests"))
+    whole = not all(cells.is_empty(row.cells.get(field)) for field in ("answer", "tests", "checks"))
     if row.get("kind", cells.text) and (whole or not problem_id):
         return read_problem(row, "")
     if not dataset or not problem_id:

@@ -4,6 +4,7 @@ import csv
 import gzip
 import io
 import json
+import re
 import zlib
 from collections.abc import Iterator, Sequence
 from itertools import chain, islice, repeat
@@ -14,12 +15,15 @@ import orjson
 
 from repro.core.errors import ReproError
 from repro.core.tables.cells import unguarded
+from repro.core.tables.faults import Refuse, RowError
 from repro.core.tables.shape import BLOCK_ROWS, GIB, MIB, Block, Shape, column_name, gather, refusal
 
-MAX_LINE = 64 * MIB
+MAX_LINE = 256 * MIB
 
 SEPARATORS = ",;\t|"
 TITLE_LINES = 50
+LONG_INTEGER = re.compile(r"[0-9]{19}")
+"""orjson would round it to a float."""
 
 
 def read_lines(path: Path, shape: Shape) -> Iterator[str]:
@@ -44,36 +48,53 @@ def read_lines(path: Path, shape: Shape) -> Iterator[str]:
         raise ReproError(f"{path} is cut off or is not gzip ({error}). Copy or pack it again.") from error
 
 
-def read_delimited(path: Path, shape: Shape) -> Iterator[Block]:
+def read_delimited(path: Path, shape: Shape, refuse: Refuse) -> Iterator[Block]:
     csv.field_size_limit(MAX_LINE)
     lines = read_lines(path, shape)
     top = list(islice(lines, TITLE_LINES))
     if not top:
         return
-    at, separator = _find_header(top, shape)
+    at, separator, headers = _unnamed(top, shape) or (*_find_header(top, shape), [])
     # Spaces that open a cell are kept, as they may indent a program, unless the header is padded too.
-    padded = f"{separator} " in top[at]
+    padded = bool(headers) or f"{separator} " in top[at]
     rows = csv.reader(chain(top[at:], lines), delimiter=separator, skipinitialspace=padded, strict=True)
-    headers = _take(rows, 1, path, at + 1)[0]
+    first = at + (1 if headers else 2)
+    headers = headers or _take(rows, 1, path, at + 1)[0]
     shape.require([column_name(header) for header in headers], path)
-    first = at + 2
     while batch := _take(rows, BLOCK_ROWS, path, first):
         numbers: Sequence[int] = range(first, first + len(batch))
         first += len(batch)
         if _untidy(batch, headers):
-            numbers, batch = _tidied(numbers, batch, headers, path)
+            numbers, batch = _tidied(numbers, batch, headers, path, refuse)
         if batch:
             named = zip(headers, zip(*batch, strict=True), strict=True)
             wanted = [(h, _cells(column)) for h, column in named if column_name(h) in shape.columns]
-            yield gather(path, numbers, wanted, shape)
+            yield gather(path, numbers, wanted, headers, separator)
+
+
+def _unnamed(top: list[str], shape: Shape) -> tuple[int, str, list[str]] | None:
+    """Where the rows start, their separator and the columns' names, for a file that has no header.
+
+    A line with fewer than three cells is a title.
+    """
+    for separator in SEPARATORS:
+        titles = [line.rstrip(f"{separator}\r\n").count(separator) < 2 and '"' not in line for line in top]
+        at = titles.index(False) if False in titles else 0
+        first = list(map(str.strip, next(csv.reader(top[at:], delimiter=separator, skipinitialspace=True))))
+        while first and not first[-1]:
+            first.pop()
+        if names := shape.header_for(first):
+            return at, separator, list(names)
+    return None
 
 
 def _find_header(top: list[str], shape: Shape) -> tuple[int, str]:
-    """The first line, and its separator, to name the most of the required columns."""
+    """The first line, and its separator, to name the most of the required columns, or else of the others."""
+    sought = set(shape.required or shape.optional)
 
     def named(place: tuple[int, str]) -> int:
         cells = top[place[0]][:100_000].split(place[1])
-        return len({column_name(cell) for cell in cells if len(cell) < 100} & set(shape.required))
+        return len({column_name(cell) for cell in cells if len(cell) < 100} & sought)
 
     return max(((at, separator) for at in range(len(top)) for separator in SEPARATORS), key=named)
 
@@ -96,7 +117,7 @@ def _untidy(batch: list[list[str]], headers: list[str]) -> bool:
 
 
 def _tidied(
-    numbers: Sequence[int], batch: list[list[str]], headers: list[str], path: Path
+    numbers: Sequence[int], batch: list[list[str]], headers: list[str], path: Path, refuse: Refuse
 ) -> tuple[list[int], list[list[str]]]:
     """Without empty rows and repeats of the header, which files joined end to end have."""
     width = len(headers)
@@ -107,11 +128,12 @@ def _tidied(
             continue
         counts = f"it has {len(row)} cells where the header has {needed}"
         if len(row) < needed:
-            raise refusal(path, number, f"{counts}, so it may be cut off. Complete or remove the row")
-        if any(map(str.strip, row[width:])):
-            raise refusal(path, number, f"{counts}. Put quotes around any cell that holds the separator")
-        kept_numbers.append(number)
-        kept.append((row + [""] * width)[:width])
+            refuse(refusal(path, number, f"{counts}, so it may be cut off. Complete or remove the row"))
+        elif any(map(str.strip, row[width:])):
+            refuse(refusal(path, number, f"{counts}. Put quotes around any cell that holds the separator"))
+        else:
+            kept_numbers.append(number)
+            kept.append((row + [""] * width)[:width])
     return kept_numbers, kept
 
 
@@ -123,15 +145,15 @@ def _cells(column: Sequence[str]) -> Sequence[str]:
     return list(map(unguarded, column)) if "'" in "".join(column) else column
 
 
-def read_jsonl(path: Path, shape: Shape) -> Iterator[Block]:
-    rows = _objects(path, shape)
+def read_jsonl(path: Path, shape: Shape, refuse: Refuse) -> Iterator[Block]:
+    rows = _objects(path, shape, refuse)
     # A row from a pipe is handed on at once, since the writer may be waiting for its result.
     size = BLOCK_ROWS if path.is_file() else 1
     while batch := list(islice(rows, size)):
         numbers, objects = zip(*batch, strict=True)
-        keys = sorted(key for key in set().union(*objects) if column_name(key) in shape.columns)
-        named = [(key, _json_cells(objects, key)) for key in keys]
-        yield gather(path, numbers, named, shape)
+        keys = sorted(set().union(*objects))
+        named = [(key, _json_cells(objects, key)) for key in keys if column_name(key) in shape.columns]
+        yield gather(path, numbers, named, keys)
 
 
 def _json_cells(objects: Sequence[dict[str, Any]], key: str) -> list[Any]:
@@ -141,25 +163,34 @@ def _json_cells(objects: Sequence[dict[str, Any]], key: str) -> list[Any]:
     return cells
 
 
-def _objects(path: Path, shape: Shape) -> Iterator[tuple[int, dict[str, Any]]]:
-    for number, row in _values(path, shape):
+def _objects(path: Path, shape: Shape, refuse: Refuse) -> Iterator[tuple[int, dict[str, Any]]]:
+    for number, row in _values(path, shape, refuse):
         if type(row) is not dict:
-            raise refusal(path, number, "it is not a JSON object. Write one {...} on each line")
-        if row:
+            refuse(refusal(path, number, "it is not a JSON object. Write one {...} on each line"))
+        elif row:
             yield number, row
 
 
-def _values(path: Path, shape: Shape) -> Iterator[tuple[int, Any]]:
+def _values(path: Path, shape: Shape, refuse: Refuse) -> Iterator[tuple[int, Any]]:
     lines = read_lines(path, shape)
     for number, line in enumerate(lines, 1):
         if number == 1 and line.lstrip().startswith("["):
             yield from enumerate(_one_list(line, lines, path, shape), 1)
             return
         try:
-            yield number, orjson.loads(line)
-        except orjson.JSONDecodeError:
-            if line.strip():
-                yield number, _as_python_writes(line, path, number)
+            if not line.isspace():
+                yield number, _value(line, path, number, shape)
+        except RowError as fault:
+            refuse(fault)
+
+
+def _value(line: str, path: Path, number: int, shape: Shape) -> Any:
+    try:
+        if not (shape.long_integers and LONG_INTEGER.search(line)):
+            return orjson.loads(line)
+    except orjson.JSONDecodeError:
+        pass
+    return _as_python_writes(line, path, number)
 
 
 def _one_list(first: str, lines: Iterator[str], path: Path, shape: Shape) -> Any:
