@@ -12,7 +12,7 @@ MAX_PLACES = 50
 
 ANSWER_IS = (
     r"[Aa](?<!\w.)(?i:nswer(?<!this answer)(?<!wrong answer)(?<!incorrect answer)"
-    r"(?: (?:to|for) [^.?:\n]{1,60}?)?[* ]{0,3}(?:[:=]|\b(?:is|would be|must be)\b))"
+    r"(?: (?:to|for) [^.?:\n]{1,60}?)?[* \"]{0,3}(?:[:=]|\b(?:is|would be|must be)\b))"
 )
 """The lead of a stated answer, such as 'the answer to the question is', and not of a remark about one."""
 
@@ -34,6 +34,9 @@ _DOUBT = re.compile(
     r"[^.!?\n,;:]*$",
     re.IGNORECASE,
 )
+_DENIED = re.compile(
+    r"(?:\b(?:not(?: be)?|rather than|instead of|nicht|pas|no es|не)|n['’]t(?: be)?|不是)[ $*]*(?:\\[(\[])? ?$"
+)
 _BUILDS_ON = re.compile(
     r"(?i)\b(?:but|final|the (?:answer|sum|total|remainder)|correct\w*|should|after|re[cdev]\w{4,}(?:ing|ed))\b"
     r"|^=|^\W*is$|\w ?\+ ?\w+ ?(?:=|is)$"
@@ -49,12 +52,13 @@ class Span(NamedTuple):
 
 
 def boxes(text: str) -> list[Span]:
-    """The last boxes that are closed and hold something, in order. Of nested boxes, the inner one counts."""
+    """The last boxes that are closed, hold something and are not denied. Of nested boxes, the inner one counts."""
     found = []
     for opening in list(_BOX.finditer(text))[-MAX_PLACES:]:
         end = opening.end() if opening[1] else _closing(text, opening.end())
         content = opening[1] or text[opening.end() : max(end - 1, 0)]
-        if plain(content) and not _BOX.search(content):
+        denied = _DENIED.search(text, max(0, opening.start() - 20), opening.start())
+        if plain(content) and not _BOX.search(content) and not denied:
             found.append(Span(opening.start(), end, content))
     return found
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 
 from repro.grading.reply import GROUP, MAX_ANSWER
-from repro.grading.words import ANSWER, CONCLUSION, DOUBT, NEGATION, REASON
+from repro.grading.words import ANSWER, CONCLUSION, DOUBT, NEGATION, REASON, RETRACTION, SECOND_THOUGHT
 
 FORMULA = "█"
 """Stands for each character of a formula in a masked text."""
@@ -27,6 +27,18 @@ _CLAUSE = re.compile(r"[,;](?= )|[，；、]| (?=but\b)")
 _CONDITION = re.compile(r"^[Ii]f [^=]*?, (?=.*\d[ %]*= ?\$?\d)")
 """Before a sum, a condition only repeats what is given: 'If she eats 3, she has 17 - 3 = 14'."""
 _COURTESY = re.compile(r"\bhope\b|\blet me know\b", re.IGNORECASE)
+_INTERJECTION = rf"(?:{SECOND_THOUGHT.pattern}|\b(?:but|however|hmm+|oh|no|perdón)\b)\W++"
+_IT_IS = r"it(?: is|['’]s| should be) "
+_VALUE = r"(?=\W*(?:\d|(?-i:[A-Z])\b(?! [a-z])))"
+_HEDGE = rf"(?:but|or|(?:al)?though) (?:maybe|perhaps|it (?:might|could|may)(?: also)? be) {_VALUE}.*"
+"""It takes its line with it, so that neither answer is left."""
+_AFTERTHOUGHT = re.compile(
+    rf"(?:[.!,;(。！，—\n]| - )\W*+(?:(?P<retraction>(?:{_INTERJECTION}){{0,4}}(?:{RETRACTION.pattern})"
+    rf"|(?:but )?(?:{SECOND_THOUGHT.pattern})\W+no(?=[,:.!—])|{_HEDGE})"
+    rf"|(?:but )?(?:{SECOND_THOUGHT.pattern})(?: ?[,:!，—]|(?= {_IT_IS}))|I meant? "
+    rf"|(?:but {_IT_IS}|no, (?:{_IT_IS})?){_VALUE})[ ,:.!，。—]*(?:{_IT_IS}|I meant? )?",
+    re.IGNORECASE,
+)
 
 
 def masked(text: str) -> str:
@@ -71,6 +83,21 @@ def claim(sentence: str, has_answer: Callable[[str], object]) -> str:
         elif not has_answer(clause):
             return ""
     return kept
+
+
+def afterthought(text: str, start: int, is_only_answer: Callable[[str], object]) -> tuple[str, bool]:
+    """What follows a 'Wait,' or a 'That is wrong' after the answer at `start`, and whether it withdraws it.
+
+    Only a retraction that comes straight after the answer does, since a later one may be about something else.
+    """
+    found = _AFTERTHOUGHT.search(text, start, start + MAX_ANSWER)
+    if not found:
+        return "", False
+    before, rest = text[start : found.start()].strip(), text[found.end() :]
+    if found["retraction"] and "\n" not in before and is_only_answer(before):
+        return rest[-2 * MAX_ANSWER :], True
+    about_itself = not found["retraction"] or SECOND_THOUGHT.search(found[0]) or "I " in found[0]
+    return rest if about_itself and len(rest) <= MAX_ANSWER else "", False
 
 
 def last_claim(text: str, has_answer: Callable[[str], object]) -> str:

@@ -34,9 +34,17 @@ ALTERNATIVE = _any_of(
     r"or|either|alternatively|maybe|perhaps|possibly|(?:could|might|may) (?:also )?be|oder|ou|oppure|или|veya|atau",
     r"或|还是|または|또는",
 )
+_SECOND_THOUGHT = "wait|actually|sorry|oops|correction|I meant?|on second thoughts?"
 CORRECTION = _any_of(
-    r"wait|actually|rather|instead|sorry|oops|wrong|incorrect|mistake|slip|correction|I meant?|no(?=[,:.!])",
-    r"不对|错了",
+    rf"{_SECOND_THOUGHT}|rather|instead|wrong|incorrect|mistake|slip|no(?=[,:.!])", r"不对|错了"
+)
+SECOND_THOUGHT = _any_of(_SECOND_THOUGHT, "等等")
+RETRACTION = _any_of(
+    r"(?:that|this)(?: is|['’]s| was| can)(?: wrong| incorrect| an? (?:mistake|error)"
+    r"|(?: ?not|n?['’]t)(?: be)? (?:right|correct))"
+    r"|I (?:made an? (?:\w+ )?(?:mistake|error)|was wrong|mis(?:count|calculat)ed|misread)|scratch that"
+    r"|das ist falsch|c['’]est faux|me equivoqué|это неверно",
+    r"不对|我?[算搞弄]错了",
 )
 CONCLUSION = _any_of(r"so|thus|therefore|hence|giving|gives|which means", r"所以|因此|\\implies|\\Rightarrow")
 REASON = _any_of(r"because|since|porque|weil|denn|parce|perché|потому", r"(?<=, )(?:as|which|where)\b|因为")

@@ -40,6 +40,7 @@ PIECES = [
         " cm",
         "\\pm ",
         "Antwort: ",
+        "A\nWait, no.\n",
     ),
 ]
 

@@ -148,6 +148,50 @@ MATH = {
             r"It is not \boxed{34}.",
         ],
     ),
+    "afterthoughts": (
+        "34",
+        [
+            r"\boxed{17}. Wait, I forgot to double it. So the total is 34.",
+            "\\boxed{43}\n\nCorrection: 34",
+            "The answer is 43. No, it's 34.",
+            "\\boxed{34}\nOne might get 46. That is wrong.",
+            r"\boxed{34}. One might get 46, but that is wrong.",
+            "\\boxed{34}\n\nWait, is that right? Yes.",
+            "\\boxed{34}\n\nWait, no other case remains.",
+            "The answer is 34, but it is worth noting that 17 is prime.",
+            "The answer is 34, since 2 doors are also shut.",
+        ],
+        [
+            "\\[\n\\boxed{34}\n\\]\n\nWait, that's not right. We counted",
+            r"So \boxed{34}. However, this is incorrect.",
+            "\\boxed{34}\nSorry, I made a mistake.",
+            "\\boxed{1}\nFinal answer: 34. Wait, that's wrong.",
+            r"\boxed{34} counts some twice. The correct count is 17.",
+            r"答案是 \boxed{34}。等等，算错了。",
+            "The answer is 34. Actually no, it's 43.",
+            "The answer is 34 (wait, it is 43).",
+            "The answer is 34. I meant 43.",
+            "Many think the answer is 34, but it is 43.",
+            r"\boxed{34}, but it might be 33.",
+            r"\boxed{33}, but it might be 34.",
+        ],
+    ),
+    "values that are no answer": (
+        "34",
+        [
+            r"It is \boxed{34} rather than \boxed{33}.",
+            r"Answer - \boxed{34}",
+            "40 - 6\n34",
+            '{"answer": 34}',
+            '{"steps": "40 less 6", "answer": "34", "confidence": 0.9}',
+        ],
+        [
+            r"It is \boxed{33} rather than \boxed{34}.",
+            r"Es ist nicht \boxed{34}.",
+            r"It is $-\boxed{34}$.",
+            "The candidates are:\n32\n33\n34",
+        ],
+    ),
     "lists": (
         "-2, 5, 9",
         [
@@ -205,6 +249,20 @@ MATH = {
 @pytest.mark.parametrize(("gold", "right", "wrong"), MATH.values(), ids=MATH)
 def test_math(grader, gold, right, wrong):
     assert misgraded(grader, Problem("", "", "math", QUESTION, answers=(gold,)), right, wrong) == []
+
+
+@pytest.mark.parametrize(
+    ("question", "gold", "right", "wrong"),
+    [
+        ("A jar has 34 beads. None is lost. How many?", "34", "So it has 34 beads.", "A jar has 34 beads."),
+        ("What is the probability?", "0.4", r"\boxed{40\%}", r"\boxed{0.4\%}"),
+        ("What percentage is lost?", "0.4", r"\boxed{0.4\%}", r"\boxed{4\%}"),
+        ("How many are there?", "34", r"\boxed{34_{10}}", r"\boxed{34_8}"),
+        ("Write 28 in base eight.", "34", r"\boxed{34_8}", r"\boxed{28}"),
+    ],
+)
+def test_the_question_decides(grader, question, gold, right, wrong):
+    assert misgraded(grader, Problem("", "", "math", question, answers=(gold,)), [right], [wrong]) == []
 
 
 @pytest.mark.parametrize(
@@ -267,6 +325,35 @@ CHOICE = {
             "Answer: 6 m",
             "Answer: 4/1",
         ],
+    ),
+    "afterthoughts": (
+        METALS,
+        "C",
+        [
+            "Answer: B. Wait, no, it is C.",
+            "Answer: C\n\nA. oak\nThis is incorrect.",
+            "Answer: C. Some say A, but that is wrong.",
+            "Answer: C, but it's easy to confuse with A.",
+            r"It is \boxed{C}, not \boxed{B}.",
+        ],
+        [
+            "Answer: C. glass\n\nWait, that is wrong.",
+            "\\boxed{C}\n\nOops, I meant B.",
+            "The answer is C. Actually, no: B is correct.",
+            "The answer is C. Wait, it is wool.",
+            "C is correct. Wait, no, it is B.",
+            "C\n\nThat's wrong. It's B.",
+            "Many think the answer is C, but it is B.",
+            "Answer: C. Or maybe B.",
+            "Answer: anything but C",
+            r"It is \boxed{B}, not \boxed{C}.",
+        ],
+    ),
+    "the option to wait": (
+        ["move away.", "wait."],
+        "B",
+        ["Wait", "The way is blocked.\n\nwait.", "Action:\nWait", "Action: B. Wait, the other option is A."],
+        ["The way is blocked.\n\nWait", "Is it free?\nWait,\n"],
     ),
     "the letter I": (
         METALS,

@@ -37,6 +37,8 @@ PLAIN = [
     (r"20 \text{ m/s}", ["20 meters per second", r"20\ \mathrm{m\,s^{-1}}"], ["20 m", "20 km/h", "20 m/s^2"]),
     (r"5\text{ ft}^2", ["5 square feet", "5 sq ft", "5 ft²", "5 feet squared"], ["5 ft", "5 cubic feet"]),
     ("7 kg", ["7kg", "7 kilograms", "7 kg of rice", "7千克"], ["7 g", "7g", "7 lb", "7 pounds", "7%"]),
+    ("8 m north", ["8 m", "8 metres due north"], ["8 m south"]),
+    ("3", [r"3^{\text{rd}}"], [r"2^{\text{nd}}"]),
     ("4 mW", ["4 milliwatts"], ["4 MW"]),
     (r"30^\circ C", ["30°C", "30 degrees Celsius", "30"], ["30°F", r"30 \text{ K}"]),
     (r"\$15", ["15", "15 dollars", r"15\text{ USD}"], ["15 cents", "€15"]),

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from repro.core.records import Choice, Problem
 from repro.grading.choice.labels import is_only_option, named_options, pointed_at
 from repro.grading.grade import Grade, Grading
-from repro.grading.reply import ANSWER_IS, Span, boxes, edge_lines, joined, plain, statements
-from repro.grading.sentences import last_claim
-from repro.grading.words import ANSWER_LABEL
+from repro.grading.reply import ANSWER_IS, boxes, edge_lines, joined, plain, statements
+from repro.grading.sentences import afterthought, last_claim
+from repro.grading.words import ANSWER_LABEL, SECOND_THOUGHT
 
 # A field of the requested format or a heading, which "Bob's next action:" inside an explanation is not.
 _FIELD = re.compile(
@@ -50,37 +50,51 @@ def grade_choice(problem: Problem, visible: str, grading: Grading) -> Grade:
 def extract_choice(visible: str, choices: Sequence[Choice]) -> list[Choice]:
     """The options named by the reply's last answer: one, several where it hedges, or none."""
     boxed, fields = boxes(visible), statements(visible, _FIELD)
-    found = [(box.start, joined(visible, boxed, at)) for at, box in enumerate(boxed)]
-    found += [(place.start, [place]) for place in fields[-1:]]
+    found = [(box.start, box.start, joined(visible, boxed, at)) for at, box in enumerate(boxed)]
+    found += [(place.start, place.end, [place]) for place in fields[-1:]]
     # Whatever the last `Answer:` holds, it withdraws what was said in passing before it.
     since = fields[-1].start if fields else 0
-    for start, places in sorted(found, reverse=True):
+    for start, answer_at, places in sorted(found, reverse=True):
         if named := [choice for place in places for choice in named_options(plain(place.content), choices)]:
-            return _last_named(statements(visible, _REVISED, max(start, since)), choices) or named
-    return _last_named(statements(visible, _STATED, since), choices) or _unannounced(visible[since:], choices)
+            revised = _last_named(visible, _REVISED, choices, max(start, since))
+            return _upheld(named, visible, answer_at, choices) if revised is None else revised
+    stated = _last_named(visible, _STATED, choices, since)
+    return _unannounced(visible[since:], choices) if stated is None else stated
 
 
-def _last_named(places: list[Span], choices: Sequence[Choice]) -> list[Choice]:
-    return next(
-        filter(
-            None, (named_options(place.content.partition("</")[0], choices) for place in reversed(places))
-        ),
-        [],
-    )
+def _last_named(
+    text: str, lead: re.Pattern[str], choices: Sequence[Choice], start: int = 0
+) -> list[Choice] | None:
+    """None where no statement names an option, and empty where the last that does is withdrawn."""
+    for place in reversed(statements(text, lead, start)):
+        if named := named_options(place.content.partition("</")[0], choices):
+            return _upheld(named, text, place.end, choices)
+    return None
+
+
+def _upheld(named: list[Choice], text: str, start: int, choices: Sequence[Choice]) -> list[Choice]:
+    """The options at `start`, unless the reply goes on to withdraw them or to conclude with another."""
+    single = len(set(named)) == 1
+    rest, withdrawn = afterthought(text, start, lambda part: single and is_only_option(plain(part), choices))
+    if not withdrawn and (not rest or any(SECOND_THOUGHT.match(choice.text) for choice in named)):
+        return named  # its 'Wait,' may be the option itself
+    return _unannounced(rest, choices) or ([] if withdrawn else named)
 
 
 def _unannounced(text: str, choices: Sequence[Choice]) -> list[Choice]:
     """An answer given without the requested form: 'The best action is to wait', or just 'B. wait'."""
-    if named := _last_named(statements(text, _HINTED), choices):
+    if (named := _last_named(text, _HINTED, choices)) is not None:
         return named
-    if praised := [label for label in _PRAISED.findall(text) if any(label == c.label for c in choices)]:
-        return named_options(praised[-1], choices)
-    first, last = edge_lines(text)
+    if praised := [found for found in _PRAISED.finditer(text) if any(found[1] == c.label for c in choices)]:
+        return _upheld(named_options(praised[-1][1], choices), text, praised[-1].start(), choices)
+    # A reply that breaks off at 'Wait' has not chosen to wait.
+    first, last = edge_lines(re.sub(r"(?<=[.?]\n)\n?Wait,?\s*$", "...", text))
     # A reply that recites the options one a line has chosen none of them.
     listed = set(re.findall(r"^[ *(-]{0,6}(\w)[.):]", text, re.MULTILINE)) & {c.label for c in choices}
     for line in (last, first):
         if len(listed) < 2 and is_only_option(line, choices):
-            return named_options(line, choices)
+            named = named_options(line, choices)
+            return named if line == last else _upheld(named, text.lstrip(), 0, choices)
     return [] if len(listed) > 1 and re.match(r"[ *(-]{0,6}\w[.):]", last) else _concluded(text, choices)
 
 

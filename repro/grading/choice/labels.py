@@ -38,7 +38,7 @@ _CALLED_RIGHT = re.compile(
 )
 # A word as short as 'is', 'es' or 'ist' makes the label the sentence's point. 'Vitamin' or 'in' does not.
 _POINTER = re.compile(
-    rf"(?:[:：—–=({UNSPACED}]|\b(?!(?:in|of|at|by|to|on|for|as|the|an?|de|du|di|del|en|von|gas|ion|car|box|row)\b)"
+    rf"(?:[:：—–=({UNSPACED}]|\b(?!(?:in|of|at|by|to|on|for|as|but|the|an?|de|du|di|del|en|von|gas|ion|car|box|row)\b)"
     r"[^\W\d_]{1,3}|\b(?:op[ct]\w+|choice|answer|letter|alternativ\w*|вариант\w*|choose|pick|select|go(?:ing)? with"
     r"|think|believe|probably|likely)"
     r")[ \"“„«「(\[]*$",

@@ -18,6 +18,8 @@ _ASKS_FOR_ORDER = re.compile(
     re.IGNORECASE,
 )
 _ASKS_FOR_INTERVAL = re.compile(r"interval|inequalit|domain|range|[<>≤≥]|\\[lg]eq?\b", re.IGNORECASE)
+_ASKS_FOR_PERCENT = re.compile(r"%|p[eo]u?r ?c[ie]+nt|prozent|процент|百分", re.IGNORECASE)
+_ASKS_FOR_BASE = re.compile(r"base|binary|ternary|octal|hexadecimal|进制|\d ?_", re.IGNORECASE)
 _USES_M_OR_B = re.compile(r"\d [MB]\b|\bmol|concentration|byte")
 
 
@@ -174,12 +176,19 @@ class Comparison:
         return bool(re.search(rf"(?<![A-Za-z\\'’])(?<!\d ){letter}(?![A-Za-z])", self.question))
 
     def _same_scalars(self, given: Scalar, wanted: Scalar) -> bool:
-        if (given.letters or wanted.letters) and (given.unit != wanted.unit or not given.unit.symbols):
+        same_measure = given.unit.symbols and given.unit.symbols == wanted.unit.symbols
+        if (given.letters or wanted.letters) and not same_measure:
             given, wanted = self._settled(given, wanted), self._settled(wanted, given)
         percent = [value.unit.symbols == ("%",) for value in (given, wanted)]
         scales = [given.unit.scale / wanted.unit.scale]
         if percent[0] != percent[1]:
             scales.append(scales[0] * (Fraction(1, 100) if percent[0] else 100))
+        proportion = percent == [True, False] and wanted.number and 0 < abs(wanted.number.value) < 1
+        if proportion and not _ASKS_FOR_PERCENT.search(self.question):
+            del scales[0]  # 0.5% is not 0.5
+        in_base = given.number and re.search(r"_(?!\W*(?:10|ten)\b)", given.text)
+        if in_base and "_" not in wanted.text and not _ASKS_FOR_BASE.search(self.question):
+            return False
         return given.unit.agrees(wanted.unit) and any(
             self._same_size(given, wanted, scale) for scale in scales
         )

@@ -8,7 +8,7 @@ from repro.grading.maths.prose import mentions, sole_value
 from repro.grading.maths.units import measure_at, read_unit
 from repro.grading.maths.values import Collection, Relation, Scalar, Value, read_value
 from repro.grading.reply import ANSWER_IS, MAX_ANSWER, Span, boxes, joined, plain, statements
-from repro.grading.sentences import BOLD, FORMULA, claim, last_claim, masked, sentences
+from repro.grading.sentences import BOLD, FORMULA, afterthought, claim, last_claim, masked, sentences
 from repro.grading.words import ALTERNATIVE, ANSWER, ANSWER_LABEL, CORRECTION, NEGATION, REASON
 
 type Shape = Literal["integer", "value", "list", "text"]
@@ -19,24 +19,25 @@ _STATED = re.compile(
     r"|<(?i:answer)>|<\|begin_of_box\|>"
 )
 _LABEL = re.compile(ANSWER_LABEL)
-_FINAL = re.compile(r"final answer[* ]{0,3}(?::|is\b)", re.IGNORECASE)
+_FINAL = re.compile(
+    r"(?:final answer|correct (?:answer|count|total|result))[* ]{0,3}(?::|is\b)", re.IGNORECASE
+)
 _HASHES = re.compile(r"(?:^|\s)#### *([^#\n]+?)\s*$")
 _CLOSING_TAG = re.compile(r"</(?i:answer)>|<\|end_of_box\|>")
 _ASIDE = re.compile(
     r" \((?=[A-Za-z]{2})(?!or\b)|[,;] (?!(?:or|and|maybe|possibly|perhaps)\b)(?=[a-z]{2,} (?!and |or ))"
-    r"|, i\.e\.|, and (?=\d+ ?[-+*×x] ?\d+ ?=)"
+    r"|, (?=\"\w+\":)|, i\.e\.|, and (?=\d+ ?[-+*×x] ?\d+ ?=)"
 )
 _ADDITION = re.compile(r"\b(?:also|as well|too(?! \w)|another)\b", re.IGNORECASE)
-_DENIED = re.compile(r"(?:\bnot|n['’]t)(?: be)?[ $*]*(?:\\[(\[])? ?$")
 
 
 def extract_math(visible: str, question: str = "", shape: Shape = "value") -> str | None:
     """The reply's last answer, as it is written. The parts of a list or a hedge are joined by commas."""
-    found = boxes(visible)
-    if found and _DENIED.search(visible, max(0, found[-1].start - 12), found[-1].start):
-        found.pop()
-    if found:
-        return _revision(visible, found[-1].end, question, shape) or _boxed(visible, found, shape)
+    if found := boxes(visible):
+        place = _revision(visible, found[-1].end, shape)
+        if place and (given := _stated(visible, place, question, shape)):
+            return _upheld(given, visible, place.end, question, shape)
+        return _upheld(_boxed(visible, found, shape), visible, found[-1].start, question, shape)
     if marked := _after_hashes(visible, shape):
         return marked
     denied: list[str] = []
@@ -47,14 +48,19 @@ def extract_math(visible: str, question: str = "", shape: Shape = "value") -> st
         if NEGATION.match(place.content):
             denied += [item.text for item in mentions(place.content)[:1]]
         elif (given := _stated(visible, place, question, shape)) and given not in denied:
-            rest = visible[place.end :]
-            corrected = len(rest) <= MAX_ANSWER and CORRECTION.search(rest)
-            return (corrected and _concluded(rest[corrected.end() :], question, shape)) or given
+            return _upheld(given, visible, place.end, question, shape)
     given = _alone(visible, shape) or _concluded(visible, question, shape)
     if not given or shape != "integer" or _comes_to_number(given):
         return given
     # A reply that breaks off in its working often ends with a formula.
     return None if "\n" in visible.strip() or _is_general(given) else given
+
+
+def _upheld(given: str, visible: str, start: int, question: str, shape: Shape) -> str | None:
+    """The answer at `start`, unless the reply goes on to withdraw it or to conclude another."""
+    rest, withdrawn = afterthought(visible, start, lambda text: len(sentences(text)) == 1)
+    bare = shape != "text" and "\n" not in rest.strip() and _alone(rest.strip(), shape)
+    return bare or _concluded(rest, question, shape) or (None if withdrawn else given)
 
 
 def _outcome(answer: str) -> Value:
@@ -88,6 +94,8 @@ def _boxed(visible: str, found: list[Span], shape: Shape) -> str:
     """With a unit or an alternative that stands just outside the box."""
     in_parts = shape == "list" and not isinstance(read_value(found[-1].content), Collection)
     given = _together(joined(visible, found, len(found) - 1, several=in_parts))
+    if given.isdecimal() and visible.endswith((" -", "$-", "=-"), 0, found[-1].start):
+        given = f"-{given}"
     after = plain(visible[found[-1].end : found[-1].end + 60].partition("\n")[0])
     if not after[1:]:
         return given
@@ -101,16 +109,14 @@ def _boxed(visible: str, found: list[Span], shape: Shape) -> str:
     return rf"{given}\text{{{measure}}}" if named else given
 
 
-def _revision(visible: str, start: int, question: str, shape: Shape) -> str | None:
-    """An answer that is stated after the last box, as the final one or as a correction."""
+def _revision(visible: str, start: int, shape: Shape) -> Span | None:
+    """Where an answer is stated after the last box, as the final one or as a correction."""
     if len(visible) - start < len("answer: 0"):
         return None
     places = statements(visible, _FINAL, start)
     if corrected := CORRECTION.search(visible, start, start + MAX_ANSWER):
         places = places or statements(visible, _STATED, corrected.end())
-    if not places or not (shape == "text" or _opens_with_value(places[-1].content)):
-        return None
-    return _stated(visible, places[-1], question, shape)
+    return places[-1] if places and (shape == "text" or _opens_with_value(places[-1].content)) else None
 
 
 def _opens_with_value(text: str) -> bool:
@@ -138,7 +144,7 @@ def _stated(visible: str, place: Span, question: str, shape: Shape) -> str | Non
     if shape == "text":
         return _words(clause)
     # 'The answer is 7, but 8 works too', or 'The answer is 7. Or maybe 8.'
-    aside = sentence[len(clause) :]
+    aside = REASON.split(sentence[len(clause) :])[0]
     added = aside if _ADDITION.search(aside) else later[0] if later and ALTERNATIVE.match(later[0]) else ""
     if mentions(added):
         return ", ".join(item.text for item in mentions(clause) + mentions(added))
@@ -165,7 +171,7 @@ def _words(clause: str) -> str | None:
 
 
 def _alone(visible: str, shape: Shape) -> str | None:
-    """A value that has the last line to itself, and is not the number of a list's next item."""
+    """A value that has the last line to itself, and is neither the end of a column nor the number of an item."""
     before, _, last = visible.rstrip().rpartition("\n")
     if len(last) > MAX_ANSWER or (before and re.fullmatch(r"[ *#]*\d+[.)]\**", last)):
         return None
@@ -175,7 +181,9 @@ def _alone(visible: str, shape: Shape) -> str | None:
     found = mentions(last)
     whole = len(found) == 1 and not (last[: found[0].start] + last[found[0].end :]).strip("*. ")
     closed = last.count("{") == last.count("}")
-    return found[0].text if whole and closed and not (before and re.search("[=≈]", last)) else None
+    above = before.rpartition("\n")[2].strip()
+    working = before and (re.search("[=≈]", last) or (above != last and re.fullmatch(r"-?[\d.,/]+", above)))
+    return found[0].text if whole and closed and not working else None
 
 
 def _concluded(visible: str, question: str, shape: Shape) -> str | None:
@@ -184,6 +192,6 @@ def _concluded(visible: str, question: str, shape: Shape) -> str | None:
         labelled = ANSWER.search(sentence) and re.search("[:：](.+)", sentence)
         return _words(labelled[1]) if labelled else _words(sentence) if BOLD.search(sentence) else None
     sentence = last_claim(visible, mentions)
-    if re.fullmatch(r"[ *#]*\d+[.)]\**", sentence):
+    if re.fullmatch(r"[ *#]*\d+[.)]\**", sentence) or (" " in sentence and sentence in question):
         return None
     return sole_value(sentence, question, shape == "list")

@@ -53,10 +53,10 @@ def _trimmed(mask: str, start: int, end: int) -> tuple[int, int]:
     end = start + len(mask[start:end].rstrip(" .,;!-([*_/"))
     if mask[end : end + 1] == "." and mask[end - 1 : end] == FORMULA:
         end += 1  # the full stop was inside the formula, so this may be its closing sign
-    opened = len(re.findall(r"[(\[]", mask[start:end])) - len(re.findall(r"[)\]]", mask[start:end]))
+    opened = sum((sign in "([{") - (sign in ")]}") for sign in mask[start:end])
     if opened > 0 and mask[start] in "([":
         return start + 1, end
-    return start, end - (opened < 0 and mask[end - 1] in ")]")
+    return start, end - (opened < 0 and mask[end - 1] in ")]}")
 
 
 def sole_value(sentence: str, question: str = "", several: bool = False) -> str | None:

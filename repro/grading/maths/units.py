@@ -59,11 +59,13 @@ class Unit(NamedTuple):
     symbols: tuple[str, ...] = ()
     """A unit of measure in one spelling, such as ('km', '/', 'h')."""
     noun: str = ""
-    """What is counted, where there is no such unit."""
+    """What is counted, or the last word after a unit of measure, as in '10 m north'."""
     scale: Fraction = Fraction(1)
 
     def agrees(self, other: Unit) -> bool:
         """An answer may leave its unit out. Units are not converted, since a problem may ask for just that."""
+        if self.symbols == other.symbols and not (self.noun and other.noun):
+            return True
         return self[:2] == other[:2] or not any(self[:2]) or not any(other[:2])
 
 
@@ -78,7 +80,8 @@ def read_unit(text: str) -> Unit | None:
     if _CHANGES_VALUE.match(text) or any(kind.search(text) for kind in (ALTERNATIVE, NEGATION, DOUBT)):
         return None
     symbols = _symbols(tokens)
-    return Unit(symbols, "" if symbols or not tokens else _singular(tokens[0].casefold()), scale)
+    nouns = [word for word in tokens[-1:] if word.isalpha() and not is_symbol(word)] if symbols else tokens
+    return Unit(symbols, _singular(nouns[0].casefold()) if nouns else "", scale)
 
 
 def measure_at(text: str) -> str:
