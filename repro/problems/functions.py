@@ -2,6 +2,7 @@
 
 import ast
 import builtins
+import re
 import warnings
 from typing import Any
 
@@ -60,14 +61,20 @@ def runnable(cell: Any) -> str:
 
 
 def checks_of(name: str, cell: Any) -> str:
-    """HumanEval's checks define `check(candidate)`, and leave it to the harness to call that."""
+    """With a call of each test that they only define, such as HumanEval's `check(candidate)`."""
     tree = parsed(source := "\n".join(statements(cell)))
     used = _names(tree)
-    if "check" not in used and any(isinstance(s, ast.FunctionDef) and s.name == "check" for s in tree.body):
-        return f"{source}\ncheck({name})\n"
-    if name not in used:
+    idle = [n for n in tree.body if isinstance(n, ast.FunctionDef | ast.ClassDef) and n.name not in used]
+    for node in idle:
+        if isinstance(node, ast.ClassDef) and "Test" in " ".join([node.name, *map(ast.unparse, node.bases)]):
+            raise cells.bad(
+                source, f"nothing runs the class {node.name}. Write its tests as assert statements"
+            )
+    tests = [n for n in idle if isinstance(n, ast.FunctionDef) and re.fullmatch(r"check|test\w*", n.name)]
+    calls = [f"{node.name}({name if node.args.args else ''})" for node in tests]
+    if name not in used and not any(node.args.args for node in tests):
         raise cells.bad(source, f"it should call {name}, or define check(candidate)")
-    return source
+    return "\n".join([source, *(f"assert {call} is not False" for call in calls)])
 
 
 def tested_name(checks: str, reference: str) -> str:

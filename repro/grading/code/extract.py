@@ -1,11 +1,12 @@
 """Finds the program in a reply. The choice never depends on which candidate would pass."""
 
+import html
 import re
-import symtable
 import textwrap
-import warnings
 from collections.abc import Iterator
 from typing import NamedTuple
+
+from repro.grading.code.parts import names_in, scope_of, whole_program, with_helpers
 
 # A fence starts a line or ends one. Backticks elsewhere, as in a string, are part of the code.
 FENCE = re.compile(
@@ -15,6 +16,10 @@ FENCE = re.compile(
     re.MULTILINE,
 )
 INLINE_BLOCK = re.compile(r"```(?:python3?|py) ++([^`\n]++)```")
+QUOTED_BLOCK = re.compile(
+    r"^(?P<marks>(?: {0,8}+>){1,8}+) *+(?:```|~~~).*+(?:\n(?P=marks).*+)*+", re.MULTILINE
+)
+TAG = re.compile(r"<(/?)(?:code|answer|solution|program|python|pre)(?: [^<>\n]{0,80})?>", re.IGNORECASE)
 PYTHON = re.compile(r"python[\d.]*|py(py)?3?")
 OTHER_LANGUAGES = {
     "c",
@@ -32,16 +37,17 @@ OTHER_LANGUAGES = {
     "shell",
 }
 
-READS = re.compile(r"\binput\b|\bstdin\b|\b(open|read)\(\s*0|\bfileinput\b")
+INPUT = re.compile(r"\binput\b")
+READS = re.compile(r"\binput *\(|\bstdin\b|\b(open|read)\(\s*0|\bfileinput\b")
 WRITES = re.compile(r"\bprint\b|\bstdout\b|\bwrite(lines)?\(")
 RETURNS = re.compile(r"^[ \t]*+(?:(?:if|else)\b.*: *)?(?:return|yield)\b", re.MULTILINE)
 COMMENT = re.compile(r"(?:^| )# .*", re.MULTILINE)
-OWN_INPUT = re.compile(r"stdin *= *(?:io\.)?StringIO\((?!.*(?:stdin|open|read))")
+OWN_INPUT = re.compile(
+    r"stdin *= *(?:io\.)?StringIO\((?!.*(?:stdin|open|read))"
+    r"|\bsubprocess\.\w+\(|\bfrom subprocess import|\bpatch\(.(?:sys\.stdin|builtins\.input)"
+)
 CODE_LINE = re.compile(r"^(import \w|from \w+ import |def \w+\(|print\(|[\w, ]+= *\S.*input\()", re.MULTILINE)
 PROSE_LINE = re.compile(r"\s*$|##+ |(- |\d+\. )?[#*]*+ ?[A-Z][A-Za-z'’]*+,?( [A-Za-z][^=]*|[:.!*]++\s*)$")
-
-SOURCE_NAME = "<reply>"
-warnings.filterwarnings("ignore", module=SOURCE_NAME)
 
 
 class CodeBlock(NamedTuple):
@@ -52,31 +58,54 @@ class CodeBlock(NamedTuple):
 
 def extract_program(reply: str) -> str | None:
     """The last block that reads and prints; else the last that prints; else code outside any fence."""
-    text = reply.replace("\r\n", "\n").removeprefix("\ufeff")
-    blocks = [block for block in _blocks(text) if _is_program(block)]
-    if blocks:
-        return max(reversed(blocks), key=_completeness).code
+    text = _unquoted(reply)
+    if blocks := [block for block in _blocks(text) if _is_program(block)]:
+        return _program_in(blocks)
     if inline := INLINE_BLOCK.findall(text):
         return inline[-1].strip()
-    unfenced = _without_prose(FENCE.split(text, maxsplit=1)[0])
-    return unfenced if _looks_like_code(unfenced) else None
+    return _program_in(blocks) if (blocks := list(filter(_is_program, _unfenced(text)))) else None
 
 
 def extract_function(reply: str, name: str, header: str) -> str | None:
     """The last block that defines the function; else the last that returns, as the body under `header`."""
-    text = reply.replace("\r\n", "\n").removeprefix("\ufeff")
+    text = _unquoted(reply)
     defines = re.compile(rf"^[ \t]*+(?:def|class) +{name}\b|^{name} *=", re.MULTILINE).search
-    blocks = [block for block in _blocks(text) if block.language not in OTHER_LANGUAGES]
-    blocks.insert(0, _block("", FENCE.split(text, maxsplit=1)[0], closed=False))
-    if whole := [block for block in blocks if defines(block.code)]:
-        return max(reversed(whole), key=lambda block: block.closed or _parses(block.code)).code
-    if not (bodies := [block.code for block in blocks if RETURNS.search(block.code)]):
+    blocks = [*_unfenced(text), *(block for block in _blocks(text) if block.language not in OTHER_LANGUAGES)]
+    codes = [block.code for block in blocks]
+    if whole := [at for at, code in enumerate(codes) if defines(code)]:
+        main = max(reversed(whole), key=lambda at: blocks[at].closed or _parses(codes[at]))
+        return with_helpers(codes, main, lambda code: bool(defines(code)))
+    if not (bodies := list(filter(RETURNS.search, codes))):
         return None
     if not defines(header):
         return bodies[-1]
     # An API may strip the spaces that open a reply, and so those of the body's first line alone.
     completed = header + textwrap.indent(bodies[-1], "    "), f"{header}    {bodies[-1]}"
     return next(filter(_parses, completed), completed[0])
+
+
+def _program_in(blocks: list[CodeBlock]) -> str:
+    main = max(reversed(range(len(blocks))), key=lambda at: _completeness(blocks[at]))
+    codes = [block.code for block in blocks]
+    return whole_program(codes, main, lambda code: all(_reads_and_writes(code)))
+
+
+def _unquoted(reply: str) -> str:
+    """With LF line ends, and without the marks of a quotation that holds a fenced block."""
+    text = reply.replace("\r\n", "\n").removeprefix("\ufeff")
+    return QUOTED_BLOCK.sub(lambda quote: re.sub(rf"(?m)^{quote['marks']} ?", "", quote[0]), text)
+
+
+def _unfenced(text: str) -> list[CodeBlock]:
+    """The text before any fence. Unless that is Python, what its tags such as <code> hold takes its place."""
+    whole = _block("", opening := FENCE.split(text, maxsplit=1)[0], closed=False)
+    _, *parts = TAG.split(opening)
+    if not parts or (whole.code and _parses(whole.code)):
+        return [whole]
+    found = [_without_prose(code) for slash, code in zip(parts[::2], parts[1::2], strict=True) if not slash]
+    tagged = [CodeBlock("", code if _parses(code) else html.unescape(code), True) for code in found]
+    # Tags may also mark single words in the sentences, or stand in the strings of a faulty program.
+    return tagged if any(_looks_like_code(b.code) or RETURNS.search(b.code) for b in tagged) else [whole]
 
 
 def _blocks(text: str) -> Iterator[CodeBlock]:
@@ -110,9 +139,17 @@ def _is_program(block: CodeBlock) -> bool:
 
 def _completeness(block: CodeBlock) -> tuple[bool, bool, bool]:
     """A finished block with a syntax error is still the answer; one that was cut off is not."""
-    code = COMMENT.sub("", block.code)
-    reads, writes = bool(READS.search(code) and not OWN_INPUT.search(code)), bool(WRITES.search(code))
+    reads, writes = _reads_and_writes(block.code)
     return writes and reads, writes, block.closed or _parses(block.code)
+
+
+def _reads_and_writes(source: str) -> tuple[bool, bool]:
+    """An example may use the word `input` in a string, or as a name of its own."""
+    code = COMMENT.sub("", source)
+    reads = READS.search(code) or (
+        INPUT.search(code) and (not (names := names_in(source)) or "input" in names.free)
+    )
+    return bool(reads and not OWN_INPUT.search(code)), bool(WRITES.search(code))
 
 
 def _without_prose(text: str) -> str:
@@ -128,8 +165,4 @@ def _looks_like_code(text: str) -> bool:
 
 
 def _parses(code: str) -> bool:
-    try:
-        symtable.symtable(code, SOURCE_NAME, "exec")
-    except SyntaxError, ValueError, RecursionError, MemoryError:
-        return False
-    return True
+    return scope_of(code) is not None

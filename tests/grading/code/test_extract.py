@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from repro.grading.code.extract import extract_program
+from repro.grading.code.extract import extract_function, extract_program
 
 PROGRAM = "n = int(input())\nif n:\n    print(n)"
 DRAFT = "print(input())"
@@ -36,6 +36,24 @@ HOLDING_THE_PROGRAM = {
     "before a usage example": f"```python\n{PROGRAM}\n```\n```python\nprint(solve(3))\n```",
     "before a fragment": f"```python\n{PROGRAM}\n```\n```python\nn = int(input())\n```",
     "before a shell command": f"```python\n{PROGRAM}\n```\n```bash\npython3 -c 'print(3)' < input\n```",
+    "in tags": f"Here it is: <code>{PROGRAM}</code>",
+    "in nested tags": f'<answer><pre><code class="language-python">\n{PROGRAM}\n</code></pre></answer>',
+    "in an unclosed tag": f"<answer>\n{PROGRAM}",
+    "in tags, with more in the text": f"<solution>\n{PROGRAM}\n</solution>\nIt uses <code>print(n)</code>.",
+    "quoted": "> ```python\n> " + PROGRAM.replace("\n", "\n> ") + "\n> ```",
+    "quoted twice in a list": "1. Run:\n   > > ```\n   > > "
+    + PROGRAM.replace("\n", "\n   > > ")
+    + "\n   > > ```",
+    **{
+        f"then {example}": f"```python\n{PROGRAM}\n```\n```python\n{example}\n```"
+        for example in [
+            "import subprocess\nprint(subprocess.run(['python3', 'a.py'], input='4', stdin=None))",
+            "print('input:', 4, f(4))",
+            "for input, wanted in [(1, 1)]:\n    print(f(input) == wanted)",
+            "def test(input):\n    print(f(input))\ntest(3)",
+            "with patch('sys.stdin', StringIO('4')):\n    print(f())",
+        ]
+    },
 }
 
 
@@ -83,6 +101,45 @@ def test_a_final_program_with_a_syntax_error_is_not_swapped_for_a_draft():
     assert extract_program(f"```python\n{DRAFT}\n```\n```python\nprint(input()\n```") == "print(input()"
 
 
+def fenced(*blocks):
+    return "\nThen:\n".join(f"```python\n{block}\n```" for block in blocks)
+
+
+HELPER, MAIN = "def twice(n):\n    return 2 * n", "print(twice(int(input())))"
+
+
+@pytest.mark.parametrize(
+    ("blocks", "taken"),
+    [
+        ([HELPER, MAIN], [0, 1]),
+        ([MAIN, HELPER], [1, 0]),
+        (["def twice(n):\n    return n", HELPER, "unused = 1", MAIN, "print(twice(4))"], [1, 3]),
+        (["import sys", "items = sys.stdin.read().split()", "items.sort()", "print(items[0])"], [0, 1, 2, 3]),
+        ([HELPER, "print(twice(4))", MAIN], [0, 2]),
+        (["def main():\n    print(input())", "if __name__ == '__main__':\n    main()"], [0, 1]),
+        (["def main():\n    print(input())\nmain()", "main()"], [0]),
+        (["import math\nprint(input())", "print(math.isqrt(int(input())))"], [1]),
+        ([HELPER, "print(twice(int(input())) + missing)"], [1]),
+        ([HELPER, f"import sys\ndef main():\n    {MAIN}\nmain()"], [1]),
+    ],
+)
+def test_the_parts_of_a_program_are_joined_and_no_other_block(blocks, taken):
+    assert extract_program(fenced(*blocks)) == "\n\n".join(blocks[at] for at in taken)
+
+
+def test_a_function_is_found_in_parts_and_in_tags():
+    function, draft = "def f(n):\n    return twice(math.isqrt(n))", "import math\ndef f(n):\n    pass"
+    reply = fenced("import math", draft, function, HELPER, "print(f(4))")
+    assert extract_function(reply, "f", "") == f"import math\n\n{HELPER}\n\n{function}"
+    assert extract_function(f"So: <code>{function}</code>", "f", "") == function
+
+
+def test_only_code_that_was_escaped_is_unescaped():
+    assert extract_program("So <code>print(1 &lt; 2)</code>") == "print(1 < 2)"
+    assert extract_program("<code>print('&lt;')</code>") == "print('&lt;')"
+    assert extract_program("print('<code>print(1)</code>')") == "print('<code>print(1)</code>')"
+
+
 prose = st.text(st.characters(exclude_characters="`~"))
 
 
@@ -99,7 +156,7 @@ def test_any_reply_gives_part_of_itself_or_nothing(pieces):
 
 @pytest.mark.timeout(60)
 @pytest.mark.parametrize(
-    "piece", ["`", " ", "\n", "```\n", "~~~ ", "```python ", "(", "a", "a=", "A ", "print("]
+    "piece", ["`", " ", "\n", "```\n", "~~~ ", "```python ", "(", "a", "a=", "A ", "print(", "> ", "<code>"]
 )
 def test_a_degenerate_reply_does_not_hang(piece):
     assert extract_program(f"{piece * 100_000}\n```python\n{PROGRAM}\n```") == PROGRAM

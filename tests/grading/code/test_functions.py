@@ -112,9 +112,26 @@ def test_a_row_to_grade_gives_its_tests_as_values_or_as_checks(judge, tmp_path):
         {"tests": [{"input": [10**30 + 1], "output": 3 * 10**30 + 4}]},
         {"checks": ["assert triple(1) == 3", "assert triple(2) == 6"]},
         {"checks": "def check(candidate):\n    assert candidate(1) == 4"},
+        {"checks": "def check(candidate):\n    return candidate(1) == 3"},
+        {"checks": "def check(candidate):\n    return candidate(1) == 4"},
+        {"checks": "assert triple(0) == 0\ndef test_one():\n    assert triple(1) == 3"},
+        {"checks": "assert triple(0) == 0\ndef test_one():\n    assert triple(1) == 4"},
     ]
     tasks = read_tasks(write_jsonl(tmp_path / "rows.jsonl", [row | each for each in tests]), Lookup(None))
-    assert [judge.grade(task.problem, task.response).correct for task in tasks] == [True, False, True, False]
+    assert [judge.grade(task.problem, task.response).correct for task in tasks] == [True, False] * 4
+
+
+@pytest.mark.parametrize(
+    ("checks", "in_place", "copying"),
+    [
+        ("items = [1]\ntriple(items)\nassert items == [1, 1, 1]", True, False),
+        ("items = [1]\ntriple(n=items)\ntriple(items)\nassert len(items) == 9", True, False),
+        ("items = [1]\nassert triple(items) == [1, 1, 1]\nassert items == [1]", False, True),
+    ],
+)
+def test_checks_see_what_a_function_changes_in_its_arguments(judge, checks, in_place, copying):
+    assert judge.grade(checked(checks), "def triple(n):\n    n *= 3\n    return n").correct is in_place
+    assert judge.grade(checked(checks), RIGHT).correct is copying
 
 
 def test_what_a_function_returns_is_bounded_over_all_its_calls(judge, monkeypatch):
@@ -178,6 +195,10 @@ def test_the_standard_librarys_containers_and_numbers_still_equal_themselves():
         ({"1": 2, "b": 3}, {"b": 3, 1: 2}, True),
         (0.3, 0.1 + 0.2, True),
         (0.3, 0.3001, False),
+        (0.0, 0.1 + 0.2 - 0.3, True),
+        (6.6e-34, 0.0, False),
+        ([5, 0.1], [Decimal(5), Fraction(1, 10)], True),
+        (10**20, Decimal(10**20 + 1), False),
         (10**17, 10**17 + 1, False),
         ([1, 2], [2, 1], False),
         ([1, 2], [1], False),
@@ -192,7 +213,7 @@ def test_a_stored_value_is_compared_as_json_holds_it(stored, value, same):
 @given(
     st.recursive(
         st.text() | st.integers(),
-        lambda x: st.lists(x) | st.dictionaries(st.sampled_from(["dict", "tuple"]), x),
+        lambda x: st.lists(x) | st.dictionaries(st.sampled_from(["dict", "tuple", "fraction", "decimal"]), x),
     )
 )
 def test_a_forged_output_is_only_a_wrong_answer(forged):

@@ -5,7 +5,7 @@ import sys
 from types import ModuleType
 from typing import Any
 
-from repro.grading.code.functions.values import RAISED, RETURNED, restored, written
+from repro.grading.code.functions.values import RAISED, RETURNED, containers, restored, written
 
 
 def _function(setup: str, program: str, name: str) -> Any:
@@ -19,13 +19,24 @@ def _function(setup: str, program: str, name: str) -> Any:
     return getattr(module, name)
 
 
-def main(setup: str, program: str, name: str) -> None:
+def _changes(passed: dict[int | str, Any], before: dict[int | str, str]) -> str:
+    try:
+        changed = {place: passed[place] for place, text in before.items() if written(passed[place]) != text}
+        return f"\n{written(changed)}" if changed else ""
+    except RecursionError:  # an argument now holds itself
+        return ""
+
+
+def main(setup: str, program: str, name: str, checked: bool) -> None:
+    """Only checks can look at an argument again."""
     arguments, keywords = restored(sys.stdin.read())
+    passed = containers(arguments, keywords) if checked else {}
+    before = {place: written(value) for place, value in passed.items()}
     with os.fdopen(os.dup(1), "w", errors="replace") as result:
         os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # what the program prints is no part of its answer
         function = _function(setup, program, name)
         try:
-            result.write(RETURNED + written(function(*arguments, **keywords)))
+            result.write(RETURNED + written(function(*arguments, **keywords)) + _changes(passed, before))
         except MemoryError:
             raise
         except Exception as error:

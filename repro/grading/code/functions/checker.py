@@ -12,7 +12,7 @@ import random
 import sys
 from typing import Any, NoReturn
 
-from repro.grading.code.functions.values import RAISED, RETURNED, restored, written
+from repro.grading.code.functions.values import RAISED, RETURNED, containers, restored, written
 
 FILE_NAME = "checks.py"
 MOST_SKIPS = 20_000
@@ -49,7 +49,10 @@ class StandIn:
         self._calls += 1
         mark, text = self._outcomes[call][:1], self._outcomes[call][1:]
         if mark == RETURNED:
-            return restored(text)
+            value, _, changes = text.partition("\n")
+            for place, now in restored(changes).items() if changes else ():
+                _refill(containers(arguments, keywords)[place], now)
+            return restored(value)
         if mark != RAISED:
             self._end("call_failed", call)
         self._raised = _exception(text), call
@@ -85,6 +88,11 @@ class StandIn:
         json.dump(["wanted", list(self._wanted)] if self._wanted else [ending, detail], self._report)
         self._report.flush()
         os._exit(0)
+
+
+def _refill(container: Any, items: Any) -> None:
+    container.clear()
+    (container.update if isinstance(container, dict | set) else container.extend)(items)
 
 
 def _exception(last_line: str) -> Exception:

@@ -13,7 +13,7 @@ from repro.sandbox.runner.wire import Execution
 
 def calling(function: Function, program: str) -> str:
     """Its input is what `arguments` gives."""
-    return _program("caller.py", function.setup, program, function.name)
+    return _program("caller.py", function.setup, program, function.name, checked=bool(function.checks))
 
 
 def checking(function: Function) -> str:
@@ -38,11 +38,11 @@ def returned(execution: Execution) -> Execution:
     )
 
 
-def _program(script: str, *texts: str) -> str:
+def _program(script: str, *texts: str, **flags: bool) -> str:
     # The sandbox imports the modules that a program names once for all its tests, but can't see into a string.
     imports = " ".join(re.findall(r"^.*\b(?:import|random)\b.*", "\n".join(texts), re.MULTILINE))
     named = sorted({"numpy", *sys.stdlib_module_names}.intersection(re.findall(r"\w+", imports)))
-    return f"{_source(script)}\nlambda: [{', '.join(named)}]\nmain(*{texts!a})\n"
+    return f"{_source(script)}\nlambda: [{', '.join(named)}]\nmain(*{texts!a}, **{flags})\n"
 
 
 @cache

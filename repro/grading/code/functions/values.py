@@ -6,13 +6,16 @@ Only data passes. Whatever a program's classes override, such as `==`, stays beh
 import json
 import sys
 from collections import deque
-from collections.abc import Callable, Iterator, Mapping, MappingView
+from collections.abc import Callable, Iterator, Mapping, MappingView, Sequence
 from decimal import Decimal
 from fractions import Fraction
 from typing import Any
 
 RETURNED, RAISED, FAILED = "=", "!", "?"
-"""The first character of a call's outcome. The value follows, or the exception's last line, or nothing."""
+"""The first character of a call's outcome. The value follows, or the exception's last line, or nothing.
+
+After a value, a second line gives the arguments that the call has changed, by their place or name.
+"""
 
 LONGEST_PLAIN_BITS = 10_000
 """Python refuses to read a much longer integer in decimal."""
@@ -81,6 +84,12 @@ def encoded(value: Any, exactly: bool = False) -> Any:
 
 def written(value: Any, exactly: bool = False) -> str:
     return json.dumps(encoded(value, exactly), separators=(",", ":"))
+
+
+def containers(arguments: Sequence[Any], keywords: Mapping[str, Any]) -> dict[int | str, Any]:
+    """The arguments that a call can change in place, by their place or name."""
+    every: list[tuple[int | str, Any]] = [*enumerate(arguments), *keywords.items()]
+    return {place: value for place, value in every if isinstance(value, list | dict | set | deque)}
 
 
 def restored(text: str) -> Any:
