@@ -18,6 +18,16 @@ type Reading = Callable[[Sequence[Choice], Any], tuple[str, ...]]
 FEWEST_TO_TELL = 3
 """With fewer questions, right answers that all come first are no sign of anything."""
 
+_LABEL = r"(?:\([a-j]\)|\(?\b[A-Ja-j]\b\)?)"
+_NAMES_OTHERS = re.compile(
+    rf"^(?i:(?:both|n?either|only|all|none|of|options?|choices?|answers?) )*{_LABEL}"
+    rf"(?:(?:,|,? (?:and|n?or|but not|&)) {_LABEL})+(?i: only| (?:are|is) .*| above)?\.?$"
+    rf"|\b(?i:options?|choices?) \(?[A-J]\b|^(?i:(?:both|n?either) (?:of )?the above)"
+)
+_COVERS_THOSE_ABOVE = re.compile(
+    r"\b(?:all|none|any)(?: \w+){0,2}? (?:the )?(?:above|preceding)\b", re.IGNORECASE
+)
+
 
 def _by_index(start: int, choices: Sequence[Choice], cell: Any) -> tuple[str, ...]:
     try:
@@ -74,6 +84,10 @@ def _attempt(reading: Reading, choices: Sequence[Choice], cell: Any) -> tuple[st
         return ()
 
 
+def is_single(cell: Any) -> bool:
+    return isinstance(found := cells.nested(cell), list) and len(found) == 1
+
+
 def without_repeated_labels(choices: tuple[Choice, ...]) -> tuple[Choice, ...]:
     """Some sets write 'A) iron' and 'B) wood' as the options' texts."""
     if not choices[0].text.lstrip("(").startswith(choices[0].label):
@@ -90,14 +104,20 @@ def always_first(problems: Sequence[Problem]) -> bool:
     return len(questions) >= FEWEST_TO_TELL and all(p.answers == (p.choices[0].label,) for p in questions)
 
 
+def names_its_options(problem: Problem) -> bool:
+    """An option such as 'Both A and B' would mean something else in another order."""
+    return any(_NAMES_OTHERS.search(choice.text) for choice in problem.choices)
+
+
 def with_shuffled_options(problem: Problem) -> Problem:
     """The order depends on the question alone, so it is the same for every model, run and machine."""
-    if not problem.choices:
+    if not problem.choices or names_its_options(problem):
         return problem
     seeded = f"{SEED}:{problem.question}".encode(errors="replace")
     order = sorted(
         problem.choices, key=lambda choice: hashlib.sha256(seeded + choice.label.encode()).digest()
     )
+    order.sort(key=lambda choice: bool(_COVERS_THOSE_ABOVE.search(choice.text)))
     moves = [(place.label, moved) for place, moved in zip(problem.choices, order, strict=True)]
     choices = tuple(Choice(label, moved.text) for label, moved in moves)
     return replace(

@@ -1,6 +1,7 @@
 """Which columns of a file hold a field of a problem.
 
-`a|b` is the first of them that the file has, `a+b` is all of them that it has, and `a.b` is the key b in the column a.
+`a|b` is the first of them that the file fills, or else has. `a+b` is all of them that it has, and `a.b` is the key b in
+the column a.
 """
 
 import re
@@ -27,11 +28,16 @@ def locate(expression: str, rows: Sequence[Row], headers: Sequence[str]) -> tupl
     def present(place: Place) -> bool:
         return place[0] in headers and (len(place) == 1 or _holds_objects(rows, place[0]))
 
+    had = []
     for alternative in expression.split("|"):
         found = [next(filter(present, _readings(part)), ()) for part in alternative.split("+")]
         if any(found):
-            return tuple(filter(None, found))
-    return ()
+            had.append(tuple(filter(None, found)))
+    return max(had, key=lambda places: is_filled(places, rows), default=())
+
+
+def is_filled(places: Sequence[Place], rows: Sequence[Row]) -> bool:
+    return not all(cells.is_empty(row.cells.get(place[0])) for place in places for row in rows)
 
 
 def cell_at(row: Row, place: Place) -> Any:

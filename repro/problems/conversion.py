@@ -1,7 +1,7 @@
 """Turns the rows of one file into problems, as its layout and the user's settings say."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -15,8 +15,9 @@ from repro.core.tables.shape import Block
 from repro.grading.reply import MAX_ANSWER
 from repro.problems import choices, functions, golds, testcases
 from repro.problems.codeforces import NEEDS_CHECKER
-from repro.problems.columns import Place, cell_at, locate, named_in, shown
-from repro.problems.layout import OWN, choose_layout
+from repro.problems.columns import Place, cell_at, is_filled, locate, named_in, shown
+from repro.problems.implied import LETTER, implied_options
+from repro.problems.layout import COMMON, OWN, all_layouts, choose_layout
 from repro.problems.rows import options, prose, with_options
 from repro.problems.source import ProblemSource
 from repro.problems.user import plain_answer, read_kind, read_rating, with_tests
@@ -38,8 +39,12 @@ class Conversion:
         self._names = {field: shown(places) for field, places in self.places.items()}
         remapped = not source.layout and "answer" in source.columns
         self._stated = source.answer_format or (None if remapped else self.layout.answer_format)
+        self._implied = None if self._stated else self._implied_options(first)
         self.kind = self._kind()
         """None where each row gives its own."""
+        if self.kind == "choice" and "answer" in self.places and not is_filled(self.places["answer"], first):
+            remedy = "A test split often hides them, so take another, as with --split validation"
+            raise self._refusal("has no answers in its first rows", remedy)
         self.math_format = self._math_format(first)
         # A semicolon file comes from a country of decimal commas, whatever was published. Only the user can
         # settle a comma that this makes decimal and the layout doesn't, or the other way round.
@@ -68,11 +73,9 @@ class Conversion:
             cell = row.cells.get(omission.column)
             if omission.matches.search("" if cell is None else str(cell)):
                 raise LeftOut(omission.because)
-        found = {
-            field: cell_at(row, places[0]) if len(places) == 1 else self._gathered(field, row, places)
-            for field, places in self.places.items()
-        }
-        return Row(row.path, row.number, found, row.separator, self._names)
+        found = {field: self._cell(field, row) for field in self.places}
+        renamed = Row(row.path, row.number, found, row.separator, self._names)
+        return self._implied(renamed) if self._implied else renamed
 
     def problem(self, row: Row, dataset: str, id_: str) -> Problem:
         """From a row of `fields`. A question with options gets its answers later, once all rows are known."""
@@ -84,6 +87,8 @@ class Conversion:
             return replace(problem, answers=(self._gold(row),))
         if kind == "code":
             return self._code(problem, row)
+        if not self.own and row.need("choices", choices.is_single):
+            raise LeftOut("the question has only one option")
         listed = row.need("choices", options)
         listed = listed if self.own else choices.without_repeated_labels(listed)
         return replace(problem, question=with_options(question, listed), choices=listed)
@@ -95,7 +100,10 @@ class Conversion:
                 raise self._refusal(f"has no column '{absent[0].strip()}'", "Mend --columns")
             places[field] = locate(expression, first, self._headers)
         taken = {place for found in places.values() for place in found}
-        for field, expression in self.layout.fields.items():
+        # A file can have a layout's columns by chance, and must not lose its passage for that.
+        answered = not self.own and self.layout.fields.keys() & {"answer", "choices"}
+        usual = {"context": all_layouts()[COMMON].fields["context"]} if answered else {}
+        for field, expression in {**usual, **self.layout.fields}.items():
             # In the kit's own layout, a column may first appear far down a file of mixed kinds.
             found = locate(expression, first, [*self._headers, expression] if self.own else self._headers)
             if found and field not in source.columns and (self.layout.needs or taken.isdisjoint(found)):
@@ -103,6 +111,16 @@ class Conversion:
         if self.own and "id" not in {*self._headers, *source.columns}:
             del places["id"]
         return places
+
+    def _implied_options(self, first: Sequence[Row]) -> Callable[[Row], Row] | None:
+        has = self.places.keys()
+        if not has >= {"question", "answer"} or has & {"kind", "choices", "tests", "checks"}:
+            return None
+        return implied_options(self._texts("question", first), self._texts("answer", first))
+
+    def _texts(self, field: str, rows: Sequence[Row]) -> list[str]:
+        """A field's cells, before any row is checked."""
+        return ["\n".join(str(cell_at(row, at) or "") for at in self.places[field]).strip() for row in rows]
 
     def _kind(self) -> Kind | None:
         has = self.places.keys()
@@ -113,7 +131,8 @@ class Conversion:
             raise self._refusal(f"has no column that is known to hold {lacking}", f"Name it, as in {example}")
         if "kind" in has:
             return None
-        kind: Kind = "code" if has & {"tests", "checks"} else "choice" if "choices" in has else "math"
+        has_options = self._implied or "choices" in has
+        kind: Kind = "code" if has & {"tests", "checks"} else "choice" if has_options else "math"
         formats = {"math": ["plain", *golds.READERS], "choice": [*choices.READINGS, "first"]}.get(kind, [])
         if self._stated and self._stated not in formats:
             remedy = f"Choose from: {', '.join(formats)}" if formats else "Leave it out"
@@ -127,20 +146,26 @@ class Conversion:
             return str(self._stated)
         if self.kind != "math":
             return "plain"
-        answers = [str(cell_at(row, self.places["answer"][0])).strip() for row in first]
-        lettered = all(re.fullmatch(r"\(?[A-J]\)?", answer) for answer in answers)
-        if lettered or any(map(_LIKE_AN_OPTION.fullmatch, self._headers)):
+        answers = self._texts("answer", first)
+        if all(map(LETTER.fullmatch, answers)) or any(map(_LIKE_AN_OPTION.fullmatch, self._headers)):
             remedy = "Name them with --columns choices=COLUMN+COLUMN, or choose --answer-format plain"
             raise self._refusal(
                 "seems to be multiple choice, but no column is known to hold the options", remedy
             )
+        if golds.are_sentences(answers):
+            remedy = (
+                "Name a column of short answers with --columns answer=COLUMN, or choose --answer-format plain"
+            )
+            raise self._refusal("has sentences for answers, which a reply must match word for word", remedy)
         return golds.evident_format(answers)
 
     def _refusal(self, cause: str, remedy: str) -> ReproError:
         columns = ", ".join(filter(None, self._headers[:50]))[:1000]
         return ReproError(f"{self._path} {cause}. {remedy}. Its columns are: {columns}.")
 
-    def _gathered(self, field: str, row: Row, places: Sequence[Place]) -> Any:
+    def _cell(self, field: str, row: Row) -> Any:
+        if len(places := self.places[field]) == 1:
+            return cell_at(row, places[0])
         parts = Row(row.path, row.number, {shown([place]): cell_at(row, place) for place in places})
         if field == "tests":
             found = (pair for column in parts.cells for pair in parts.get(column, testcases.pairs) or ())

@@ -162,4 +162,8 @@ class _Loading:
         if first:
             remedy = "so the options are shuffled with a seed" if wanted else "which --shuffle would mend"
             self._remarks.append(f"The right option always comes first, {remedy}.")
+        if wanted and (kept := sum(map(choices.names_its_options, problems))):
+            self._remarks.append(
+                f"In {kept:,} of the questions an option names others, so their order stays."
+            )
         return list(map(choices.with_shuffled_options, problems)) if wanted else problems

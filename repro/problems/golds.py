@@ -6,11 +6,12 @@ from typing import Any
 
 from repro.core.tables import cells
 from repro.core.tables.reading import Row
+from repro.grading.maths.extract import final_answer
 from repro.grading.reply import boxes
 
 _GROUPED = re.compile(r"-?[1-9]\d{0,2}(?:,\d{3})+(?:\.\d+)?")
 _COMMAS = re.compile(r"-?\d+(?:,-?\d+)+")
-_HASHES = re.compile(r"####([^\n]*)\s*\Z")
+_SENTENCE = re.compile(r"(?<!\S)(?:[^\W\d]{2,30}[,.]? (?:[aI] )?){4}")
 
 
 def latex(cell: Any) -> str:
@@ -24,15 +25,19 @@ def latex(cell: Any) -> str:
 
 
 def boxed(cell: Any) -> str:
-    if not (found := boxes(cells.text(cell))):
+    if not boxes(solution := cells.text(cell)):
         raise cells.bad(cell, "it holds no \\boxed{} answer. Add one, or choose another --answer-format")
-    return latex(found[-1].content)
+    return latex(final_answer(solution))
 
 
 def after_hashes(cell: Any) -> str:
-    if not (found := _HASHES.search(cells.text(cell))):
+    if not _ends_in_hashes(solution := cells.text(cell)):
         raise cells.bad(cell, "it doesn't end in '#### ANSWER'. Add that, or choose another --answer-format")
-    return latex(found[1])
+    return latex(final_answer(solution))
+
+
+def _ends_in_hashes(solution: str) -> bool:
+    return "####" in solution.rstrip().rpartition("\n")[2] and "####" not in final_answer(solution)
 
 
 READERS: dict[str, Callable[[Any], str]] = {"latex": latex, "boxed": boxed, "after-hashes": after_hashes}
@@ -40,13 +45,14 @@ READERS: dict[str, Callable[[Any], str]] = {"latex": latex, "boxed": boxed, "aft
 
 
 def evident_format(answers: list[str]) -> str:
-    return (
-        "after-hashes"
-        if any(map(_HASHES.search, answers))
-        else "boxed"
-        if any(map(boxes, answers))
-        else "plain"
-    )
+    if any(map(_ends_in_hashes, answers)):
+        return "after-hashes"
+    return "boxed" if any(map(boxes, answers)) else "plain"
+
+
+def are_sentences(answers: list[str]) -> bool:
+    """Whether most are free text, as in a set that people or models must grade."""
+    return 2 * sum(bool(_SENTENCE.search(final_answer(answer))) for answer in answers) > len(answers)
 
 
 def joined(row: Row) -> Any:

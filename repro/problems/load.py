@@ -10,7 +10,6 @@ from repro.core.errors import ReproError
 from repro.core.files import digest
 from repro.core.records import Dataset, Origin, Problem
 from repro.problems.fetch import SOURCES, fetch, loader_of, missing
-from repro.problems.files import load_user_problems
 from repro.problems.mini import load_mini
 from repro.problems.source import ProblemSource
 
@@ -78,6 +77,8 @@ def load_problems(
             "--config, --split and --problems-revision are for a name on the hub or a data set's folder, "
             f"and {sources[0].source} is neither. Leave them out."
         )
+    from repro.problems.files import load_user_problems  # `repro grade` starts without the layouts
+
     datasets = [load_user_problems(source) for source in sources]
     named: dict[str, str] = {}
     for source, dataset in zip(sources, datasets, strict=True):

@@ -55,9 +55,17 @@ CHOICE = [
         "stem": "Metal?", "choices": [{"text": t, "label": c} for c, t in zip("ABCD", METALS, strict=True)]}}),
     ("hellaswag", {"ind": 4, "activity_label": "Mining", "ctx": "Metal?", "endings": METALS, "label": "1"}),
     ("common", {"question": "Metal?", "options": ["A)oak", "B)tin", "C)wool", "D)clay"], "correct": "B"}),
+    ("common", {"input": "Metal?\n(A) oak\n(B) tin\n(C) wool\n(D) clay", "target": "(B)"}),
+    ("common", {"question": "Metal?", "options": METALS, "answer": None, "label": "B"}),
     ("common", {"query": "Metal?", "choices": METALS, "gold": "tin"}),
     ("own", {"id": 1, "kind": "choice", "question": "Metal?", "choices": METALS, "answer": "B"}),
 ]  # fmt: skip
+PAIRS = [
+    ("piqa", {"goal": "Metal?", "sol1": "oak", "sol2": "tin", "label": 1}),
+    ("winogrande", {"sentence": "_ is a metal.", "option1": "oak", "option2": "tin", "answer": "2"}),
+    ("truthfulqa", {"question": "Metal?", "mc1_targets": {"choices": ["tin", "oak"], "labels": [1, 0]}}),
+    ("truthfulqa", {"Question": "Metal?", "Best Answer": "tin", "Best Incorrect Answer": "oak"}),
+]
 CODE = [
     ("humaneval", ADD, {"task_id": "H/0", "prompt": 'def add(a, b):\n    """Add."""\n', "entry_point": "add",
         "test": "def check(candidate):\n    assert candidate(2, 2) == 4\n    assert candidate(1, 20) == 21\n"}),
@@ -120,7 +128,7 @@ def grader():
 
 
 def test_every_layout_is_tested():
-    assert {case[0] for case in MATH + CHOICE + CODE} | {"gpqa"} == set(all_layouts())
+    assert {case[0] for case in MATH + CHOICE + PAIRS + CODE} | {"gpqa"} == set(all_layouts())
 
 
 @pytest.mark.parametrize(("layout", "row", "gold"), MATH)
@@ -133,6 +141,63 @@ def test_math(in_every_format, layout, row, gold):
 def test_choice(in_every_format, layout, row):
     problem = in_every_format(layout, row)
     assert (problem.kind, problem.question[-len(ASKED) :], problem.answers) == ("choice", ASKED, ("B",))
+
+
+@pytest.mark.parametrize(("layout", "row"), PAIRS)
+def test_choice_of_two(in_every_format, layout, row):
+    problem = in_every_format(layout, row)
+    marked = {text: label in problem.answers for label, text in problem.choices}
+    assert marked == {"oak": False, "tin": True}
+
+
+@pytest.mark.parametrize("indent", [None, 2])
+def test_yes_and_no_become_options_in_big_benchs_one_object(load, grader, indent):
+    rows = [{"input": "Is tin a metal?", "target": "yes"}, {"input": "Is oak?", "target": "No"}]
+    tin, oak = load(json.dumps({"canary": "x", "examples": rows}, indent=indent), "set.json")
+    assert (tin.question, tin.answers, oak.answers) == ("Is tin a metal?\nA. Yes\nB. No", ("A",), ("B",))
+    assert [grader.grade(problem, "Answer: No").correct for problem in (tin, oak)] == [False, True]
+
+
+@pytest.mark.parametrize(
+    "row",
+    [
+        CHOICE[0][1] | {"passage": "Read me."},
+        CHOICE[3][1] | {"context": "Read me."},
+        MATH[0][1] | {"body": "Read me."},
+        {"table": "Read me.", "question": "Q", "answer": 1},
+        {"instruction": "Read me.", "input": "Q", "answer": 1},
+    ],
+)
+def test_no_layout_drops_a_passage(load, row):
+    assert load([row])[0].question.startswith("Read me.\n\n")
+
+
+def test_a_solution_with_several_boxes_has_the_answer_that_the_grader_takes(load):
+    [problem] = load([MATH[1][1] | {"solution": r"The roots are $\boxed{4}$ and $\boxed{9}$."}])
+    assert problem.answers == ("4, 9",)
+
+
+@pytest.mark.parametrize("last", ["Both A and B", "(a) and (c)", "A, B and C only", "Neither of the above"])
+def test_options_that_name_others_are_not_shuffled(load, last):
+    rows = [{"question": f"Q{n}", "choices": [*METALS[:3], last], "answer": "D"} for n in range(8)]
+    assert load(rows, shuffle=True) == load(rows)
+
+
+def test_all_of_the_above_comes_last_after_a_shuffle(load):
+    rows = [{"question": f"Q{n}", "choices": ["All of the above", *METALS], "answer": "A"} for n in range(8)]
+    problems = load(rows)
+    assert {(problem.choices[-1].text, problem.answers) for problem in problems} == {
+        ("All of the above", ("E",))
+    }
+    assert len({problem.choices for problem in problems}) > 1
+
+
+def test_a_question_with_one_option_or_a_picture_is_left_out(load, capsys):
+    sound = {"question": "Metal?", "options": METALS, "answer": "A", "image": ""}
+    assert len(load([sound, sound | {"options": ["tin"]}, sound | {"image": "3.png"}])) == 1
+    said = capsys.readouterr().err
+    assert "row 2, because the question has only one option" in said
+    assert "row 3, because the problem needs a picture" in said
 
 
 @pytest.mark.parametrize(("layout", "right", "row"), CODE)
@@ -214,8 +279,24 @@ def test_an_index_counts_from_where_the_rows_or_the_user_say(load):
         ([MATH[0][1], {"question": "Q", "answer": "7"}], {}, "row 2: answer is '7'; it doesn't end in"),
         ([MATH[1][1], MATH[1][1] | {"solution": "Two."}], {}, "row 2: solution is 'Two.'; it holds no"),
         ([CODE[0][2] | {"test": "assert True"}], {}, "row 1: test .*should call add"),
+        (
+            [CODE[0][2] | {"test": "add(1, 1)\nclass A(unittest.TestCase): pass"}],
+            {},
+            "nothing runs the class A",
+        ),
+        ([CHOICE[5][1] | {"label": ""}], {}, "no answers in its first rows.*--split validation"),
+        (
+            [{"question": "Why?", "answer": "Tin melts at a low heat."}],
+            {},
+            "sentences.*--answer-format plain",
+        ),
+        (
+            [{"question": "Q", "answer": a} for a in ["yes"] * 20 + [3]],
+            {},
+            "row 21: answer is 3; use Yes or No",
+        ),
         ([CODE[0][2] | {"test": "assert ("}], {}, "row 1: test .*should be Python"),
-        ([CODE[0][2] | CHOICE[-4][1] | CHOICE[3][1]], {}, "--layout arc or --layout humaneval"),
+        ([CODE[0][2] | CHOICE[5][1] | CHOICE[3][1]], {}, "--layout arc or --layout humaneval"),
         ([MATH[-1][1]] * 500 + [MATH[-1][1] | {"context": "C"}], {}, "'context' only in later rows"),
     ],
 )

@@ -174,12 +174,17 @@ def _objects(path: Path, shape: Shape, refuse: Refuse) -> Iterator[tuple[int, di
 def _values(path: Path, shape: Shape, refuse: Refuse) -> Iterator[tuple[int, Any]]:
     lines = read_lines(path, shape)
     for number, line in enumerate(lines, 1):
-        if number == 1 and line.lstrip().startswith("["):
-            yield from enumerate(_one_list(line, lines, path, shape), 1)
+        if number == 1 and _opens_one_value(line.strip(), path):
+            yield from enumerate(_rows_in(_whole(line, lines, path, shape)), 1)
             return
         try:
-            if not line.isspace():
-                yield number, _value(line, path, number, shape)
+            if line.isspace():
+                continue
+            value = _value(line, path, number, shape)
+            if number == 1 and type(value) is dict:
+                yield from enumerate(_rows_in(value), 1)
+            else:
+                yield number, value
         except RowError as fault:
             refuse(fault)
 
@@ -193,13 +198,25 @@ def _value(line: str, path: Path, number: int, shape: Shape) -> Any:
     return _as_python_writes(line, path, number)
 
 
-def _one_list(first: str, lines: Iterator[str], path: Path, shape: Shape) -> Any:
-    """A JSON list can't be streamed, so it has the limit of one line."""
+def _opens_one_value(line: str, path: Path) -> bool:
+    return line.startswith("[") or (".json" in path.suffixes and line.endswith(("{", ",")))
+
+
+def _rows_in(value: Any) -> list[Any]:
+    """BIG-Bench's files are one object, with a `canary` against training and the rows under `examples`."""
+    match value:
+        case list(rows) | {"canary": _, "examples": list(rows)}:
+            return rows
+    return [value]
+
+
+def _whole(first: str, lines: Iterator[str], path: Path, shape: Shape) -> Any:
+    """One JSON value can't be streamed, so it has the limit of one line."""
     text = io.StringIO()
     for line in chain([first], lines):
         text.write(line)
         if text.tell() > MAX_LINE:
-            raise shape.too_large(path, f"{MAX_LINE // MIB} MiB as one JSON list (JSONL may be larger)")
+            raise shape.too_large(path, f"{MAX_LINE // MIB} MiB as one JSON value (JSONL may be larger)")
     return _as_python_writes(text.getvalue(), path, 1)
 
 
