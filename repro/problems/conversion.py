@@ -17,7 +17,7 @@ from repro.problems import choices, functions, golds, testcases
 from repro.problems.codeforces import NEEDS_CHECKER
 from repro.problems.columns import Place, cell_at, is_filled, locate, named_in, shown
 from repro.problems.implied import LETTER, implied_options
-from repro.problems.layout import COMMON, OWN, all_layouts, choose_layout
+from repro.problems.layout import COMMON, OWN, Field, all_layouts, choose_layout
 from repro.problems.rows import options, prose, with_options
 from repro.problems.source import ProblemSource
 from repro.problems.user import plain_answer, read_kind, read_rating, with_tests
@@ -102,8 +102,8 @@ class Conversion:
         taken = {place for found in places.values() for place in found}
         # A file can have a layout's columns by chance, and must not lose its passage for that.
         answered = not self.own and self.layout.fields.keys() & {"answer", "choices"}
-        usual = {"context": all_layouts()[COMMON].fields["context"]} if answered else {}
-        for field, expression in {**usual, **self.layout.fields}.items():
+        usual: dict[Field, str] = {"context": all_layouts()[COMMON].fields["context"]} if answered else {}
+        for field, expression in (usual | self.layout.fields).items():
             # In the kit's own layout, a column may first appear far down a file of mixed kinds.
             found = locate(expression, first, [*self._headers, expression] if self.own else self._headers)
             if found and field not in source.columns and (self.layout.needs or taken.isdisjoint(found)):
