@@ -57,13 +57,11 @@ def with_helpers(codes: Sequence[str], main: int, is_rival: Rival) -> str:
 def whole_program(codes: Sequence[str], main: int, is_rival: Rival) -> str:
     """The same, and a block that only defines things is followed by the one that calls them.
 
-    The main block stays alone if it is laid out as a whole file, or if the others would not complete it.
+    The main block stays alone if the others would not complete it.
     """
     if len(codes) == 1 or not (own := names_in(codes[main])):
         return codes[main]
     started = _starts_itself(codes[main], own)
-    if started and own.defined and codes[main].startswith(("import ", "from ")):
-        return codes[main]
     others = _others(codes, main, own, is_rival)
     starts = [at for at, names in others.items() if at > main and names.free & own.defined]
     last = {main: own} | ({starts[0]: others[starts[0]]} if starts and not started else {})

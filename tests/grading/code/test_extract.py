@@ -120,7 +120,7 @@ HELPER, MAIN = "def twice(n):\n    return 2 * n", "print(twice(int(input())))"
         (["def main():\n    print(input())\nmain()", "main()"], [0]),
         (["import math\nprint(input())", "print(math.isqrt(int(input())))"], [1]),
         ([HELPER, "print(twice(int(input())) + missing)"], [1]),
-        ([HELPER, f"import sys\ndef main():\n    {MAIN}\nmain()"], [1]),
+        ([HELPER, f"import sys\ndef main():\n    {MAIN}\nmain()"], [0, 1]),
     ],
 )
 def test_the_parts_of_a_program_are_joined_and_no_other_block(blocks, taken):
