@@ -73,6 +73,20 @@ def test_once_a_program_is_judged_on_this_python_all_are_and_the_run_records_it(
     assert marked(run) == dict.fromkeys(("default", "authors"), solutions - 1)
 
 
+@pytest.mark.parametrize("words", [("reproduce", "table1", "--run"), ("regrade", "--missing")])
+def test_once_an_answer_is_graded_by_this_releases_rules_all_are(cli, run, words):
+    def grade_one_more():
+        sql(run, "UPDATE grades SET reason = 'old'")
+        sql(run, f"DELETE FROM grades WHERE sample = (SELECT max(sample) FROM grades WHERE NOT {CODE})")
+        return cli(*words, run, "--sandbox", "local", check=True).stderr
+
+    [(solutions,)] = sql(run, "SELECT count(DISTINCT sample) FROM grades")
+    assert f"{solutions - PROGRAMS - 1} solutions were graded by another release's rules" in grade_one_more()
+    assert marked(run) == dict.fromkeys(("default", "authors"), PROGRAMS)
+    assert sql(run, "SELECT count(correct) FROM grades") == [(2 * solutions,)]
+    assert "another release" not in grade_one_more()
+
+
 def test_regrading_under_one_grading_does_not_leave_the_other_on_the_old_python(cli, run):
     sql(run, f"UPDATE grades SET reason = 'old' WHERE {CODE}")
     cli("regrade", run, "--grading", "authors", "--sandbox", "local", check=True)

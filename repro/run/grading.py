@@ -138,6 +138,8 @@ def regrade_run(
         )
         judges = programs and (again or lacks_verdicts(store, gradings))
         dropped = drop_other_verdicts(store) if judges else set()
+        if again or lacks_verdicts(store, gradings, programs=False):
+            dropped |= drop_other_verdicts(store, programs=False)
         with GradingQueue(store, grader, gradings, again=again) as queue:
             queue.finish()
         for other in dropped.difference(gradings):

@@ -97,6 +97,8 @@ def run_study(study: Study, folder: Path, options: RunOptions) -> int:
             return open_engine(variants, options.engines, store, cap, samples)
 
         scheduler = Scheduler(study, stored, opener, literal=options.literal)
+        if scheduler.owed or lacks_verdicts(store, GRADINGS, programs=False):
+            drop_other_verdicts(store, programs=False)
         with GradingQueue(store, grader, GRADINGS) as grading:
             drawing = (
                 _generate(study, store, scheduler, grading, options.until_decided) if scheduler.owed else None
