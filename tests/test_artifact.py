@@ -60,7 +60,7 @@ def test_an_installed_kit_reproduces_table1_outside_the_checkout(way, tmp_path, 
     with (tmp_path / "runs/smoke/report/values.csv").open() as values:
         assert [row["verdict"] for row in csv.DictReader(values) if row["target"] == "table1"] == [
             "not_comparable"
-        ] * 6
+        ] * 8  # six cells and two row means
 
 
 def test_every_file_that_names_a_version_names_the_pinned_one():

@@ -37,6 +37,7 @@ def checkout(tmp_path):
     (folder / "pyproject.toml").write_text(PROJECT)
     for name in ("Makefile", "scripts", "constraints.txt", ".python-version"):
         (ROOT / name).copy_into(folder, preserve_metadata=True)
+    shutil.copytree(ROOT / "paper_targets/profiles", folder / "paper_targets/profiles")
     return folder
 
 
@@ -119,7 +120,7 @@ def test_only_a_machine_without_a_gpu_asks_for_the_small_torch(checkout, tmp_pat
     make(checkout)
     script(checkout / "scripts/uv", 'echo "$@" >>asked')
     (tmp_path / "bin").mkdir()
-    for name in ("make", "cat", "cksum", "dirname", "realpath", "uname"):
+    for name in ("make", "cat", "cksum", "dirname", "grep", "realpath", "uname"):
         (tmp_path / "bin" / name).symlink_to(shutil.which(name))
     if gpu:
         script(tmp_path / "bin/nvidia-smi", "")
