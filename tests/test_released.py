@@ -32,6 +32,12 @@ def sql(run, statement):
         return db.execute(statement).fetchall()
 
 
+def grade_one_more(cli, words, run, among):
+    sql(run, "UPDATE grades SET reason = 'old'")
+    sql(run, f"DELETE FROM grades WHERE sample = (SELECT max(sample) FROM grades WHERE {among})")
+    return cli(*words, run, "--sandbox", "local", check=True).stderr
+
+
 def marked(run):
     return dict(sql(run, "SELECT grading, count(*) FROM grades WHERE reason = 'old' GROUP BY 1"))
 
@@ -57,34 +63,25 @@ def test_its_run_opens_whole_and_resumes_with_nothing_drawn_or_judged_again(cli,
 
 @pytest.mark.parametrize("words", [("reproduce", "table1", "--run"), ("regrade", "--missing")])
 def test_once_a_program_is_judged_on_this_python_all_are_and_the_run_records_it(cli, run, words):
-    def judge_one_more():
-        sql(run, "UPDATE grades SET reason = 'old'")
-        sql(run, f"DELETE FROM grades WHERE sample = (SELECT max(sample) FROM grades WHERE {CODE})")
-        return cli(*words, run, "--sandbox", "local", check=True).stderr
-
     [(solutions,)] = sql(run, "SELECT count(DISTINCT sample) FROM grades")
-    assert f"{PROGRAMS - 1} programs were judged on another Python" in judge_one_more()
+    assert f"{PROGRAMS - 1} programs were judged on another Python" in grade_one_more(cli, words, run, CODE)
     assert marked(run) == dict.fromkeys(("default", "authors"), solutions - PROGRAMS)
     assert sql(run, "SELECT count(correct) FROM grades") == [(2 * solutions,)]
     with read_run(run) as store:
         assert ", numpy " in list(read_steps(store).values())[-1]["sandbox"]
 
-    assert "another Python" not in judge_one_more()
+    assert "another Python" not in grade_one_more(cli, words, run, CODE)
     assert marked(run) == dict.fromkeys(("default", "authors"), solutions - 1)
 
 
 @pytest.mark.parametrize("words", [("reproduce", "table1", "--run"), ("regrade", "--missing")])
 def test_once_an_answer_is_graded_by_this_releases_rules_all_are(cli, run, words):
-    def grade_one_more():
-        sql(run, "UPDATE grades SET reason = 'old'")
-        sql(run, f"DELETE FROM grades WHERE sample = (SELECT max(sample) FROM grades WHERE NOT {CODE})")
-        return cli(*words, run, "--sandbox", "local", check=True).stderr
-
     [(solutions,)] = sql(run, "SELECT count(DISTINCT sample) FROM grades")
-    assert f"{solutions - PROGRAMS - 1} solutions were graded by another release's rules" in grade_one_more()
+    said = grade_one_more(cli, words, run, f"NOT {CODE}")
+    assert f"{solutions - PROGRAMS - 1} solutions were graded by another release's rules" in said
     assert marked(run) == dict.fromkeys(("default", "authors"), PROGRAMS)
     assert sql(run, "SELECT count(correct) FROM grades") == [(2 * solutions,)]
-    assert "another release" not in grade_one_more()
+    assert "another release" not in grade_one_more(cli, words, run, f"NOT {CODE}")
 
 
 def test_regrading_under_one_grading_does_not_leave_the_other_on_the_old_python(cli, run):

@@ -69,7 +69,7 @@ class Scheduler:
         self.owing = [variant for turn in self._turns for variant in turn.variants]
 
     async def run(self, progress: RunProgress, next_round: NextRound | None = None) -> None:
-        """Draw all that is owed, or round by round what `look` asks for."""
+        """Draw all that is owed, or round by round what `next_round` asks for."""
         local = [turn for turn in self._turns if turn.variants[0].open_weights]
         lanes = [
             _Lane(each) for each in (local, *([turn] for turn in self._turns if turn not in local)) if each

@@ -12,8 +12,9 @@ from repro.core.datasets import DATASETS
 from repro.core.errors import ReproError
 from repro.core.files import digest
 from repro.core.tables import cells
+from repro.core.tables.faults import RowError
 from repro.core.tables.reading import format_of, read_blocks
-from repro.core.tables.shape import Block, refusal
+from repro.core.tables.shape import Block
 from repro.protocol.models import PAPER_MODELS
 from repro.store.database import FILE_NAME, Store, holds_run, read_run, write_run
 from repro.store.provenance import Setup, read_setup, record_step, save_setup
@@ -141,7 +142,7 @@ class _Importer:
         stored = [self._db.execute(sql, identity).fetchone()[0] for identity in identities]
         at = next(at for at, id_ in enumerate(samples["id"]) if stored[at] != id_)
         where = "an earlier row" if stored[at] >= self._first else "a sample that the run already holds"
-        return refusal(
+        return RowError(
             block.path,
             block.numbers[at],
             f"it is a duplicate of {where}, with the same model, effort, dataset, problem_id, probe, scale, cue "
@@ -153,9 +154,9 @@ def _check_ratings(block: Block, solves: list[bool], ratings: list[int] | None) 
     if ratings and max(compress(ratings, solves), default=UNKNOWN) != UNKNOWN:
         at = next(at for at, solve in enumerate(solves) if solve and ratings[at] != UNKNOWN)
         cause = "a solve has a rating. Give the rating a row of its own, with its probe and scale"
-        raise refusal(block.path, block.numbers[at], cause)
+        raise RowError(block.path, block.numbers[at], cause)
     if "rating" not in block.columns and not all(solves):
-        raise refusal(
+        raise RowError(
             block.path, block.numbers[solves.index(False)], "its probe needs a column named rating. Add one"
         )
 

@@ -10,7 +10,8 @@ from typing import Any, get_args
 
 from repro.core.records import Origin
 from repro.core.tables import cells
-from repro.core.tables.shape import GIB, Block, Shape, refusal
+from repro.core.tables.faults import RowError
+from repro.core.tables.shape import GIB, Block, Shape
 from repro.protocol.recordings import all_recordings
 from repro.protocol.targets import Probe
 from repro.protocol.variant import EFFORTS
@@ -96,12 +97,12 @@ class CachedReader(dict[Any, Any]):
         try:
             values.extend(map(self.__getitem__, zip(*given, strict=True) if len(given) > 1 else given[0]))
         except cells.CellError as error:
-            raise refusal(block.path, block.numbers[len(values)], str(error)) from error
+            raise RowError(block.path, block.numbers[len(values)], str(error)) from error
         except TypeError:  # a list can't be a key
             for column in block.columns.keys() & self._columns:
                 if isinstance(block.columns[column][len(values)], list | dict):
                     cause = f"{column} holds several values. Give each sample its own row"
-                    raise refusal(block.path, block.numbers[len(values)], cause) from None
+                    raise RowError(block.path, block.numbers[len(values)], cause) from None
             raise
         return values
 

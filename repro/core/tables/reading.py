@@ -8,7 +8,7 @@ from typing import Any, Literal
 from repro.core.errors import ReproError
 from repro.core.tables.cells import CellError, is_empty
 from repro.core.tables.faults import Refuse, RowError, refuse_at_once
-from repro.core.tables.shape import GIB, Block, Shape, refusal
+from repro.core.tables.shape import GIB, Block, Shape
 from repro.core.tables.text import read_delimited, read_jsonl
 
 type Format = Literal["csv", "jsonl", "parquet"]
@@ -45,7 +45,7 @@ class Row:
         return value
 
     def refusal(self, cause: str) -> RowError:
-        return refusal(self.path, self.number, cause)
+        return RowError(self.path, self.number, cause)
 
 
 def format_of(path: Path) -> Format:

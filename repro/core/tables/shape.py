@@ -66,10 +66,6 @@ class Block:
     """That of a CSV file."""
 
 
-def refusal(path: Path, row: int, cause: str) -> RowError:
-    return RowError(path, row, cause)
-
-
 @lru_cache(maxsize=1024)
 def column_name(header: str) -> str:
     """'Problem ID', 'problem-id' and 'problemId' all name the column problem_id."""
@@ -91,7 +87,7 @@ def gather(
         if name in columns:
             for number, first, second in zip(numbers, columns[name], cells, strict=True):
                 if first not in _EMPTY and second not in _EMPTY and first != second:
-                    raise refusal(path, number, f"two columns named '{name}' differ. Remove or rename one")
+                    raise RowError(path, number, f"two columns named '{name}' differ. Remove or rename one")
             cells = [
                 b if a in _EMPTY and b is not None else a for a, b in zip(columns[name], cells, strict=True)
             ]

@@ -16,7 +16,7 @@ import orjson
 from repro.core.errors import ReproError
 from repro.core.tables.cells import unguarded
 from repro.core.tables.faults import Refuse, RowError
-from repro.core.tables.shape import BLOCK_ROWS, GIB, MIB, Block, Shape, column_name, gather, refusal
+from repro.core.tables.shape import BLOCK_ROWS, GIB, MIB, Block, Shape, column_name, gather
 
 MAX_LINE = 256 * MIB
 
@@ -105,7 +105,7 @@ def _take(rows: Iterator[list[str]], count: int, path: Path, first: int) -> list
         batch.extend(islice(rows, count))
     except csv.Error as error:
         cause = f"a quoted cell is cut off, too long or holds a stray quote ({error}). Mend or remove the row"
-        raise refusal(path, first + len(batch), cause) from error
+        raise RowError(path, first + len(batch), cause) from error
     return batch
 
 
@@ -128,9 +128,9 @@ def _tidied(
             continue
         counts = f"it has {len(row)} cells where the header has {needed}"
         if len(row) < needed:
-            refuse(refusal(path, number, f"{counts}, so it may be cut off. Complete or remove the row"))
+            refuse(RowError(path, number, f"{counts}, so it may be cut off. Complete or remove the row"))
         elif any(map(str.strip, row[width:])):
-            refuse(refusal(path, number, f"{counts}. Put quotes around any cell that holds the separator"))
+            refuse(RowError(path, number, f"{counts}. Put quotes around any cell that holds the separator"))
         else:
             kept_numbers.append(number)
             kept.append((row + [""] * width)[:width])
@@ -166,7 +166,7 @@ def _json_cells(objects: Sequence[dict[str, Any]], key: str) -> list[Any]:
 def _objects(path: Path, shape: Shape, refuse: Refuse) -> Iterator[tuple[int, dict[str, Any]]]:
     for number, row in _values(path, shape, refuse):
         if type(row) is not dict:
-            refuse(refusal(path, number, "it is not a JSON object. Write one {...} on each line"))
+            refuse(RowError(path, number, "it is not a JSON object. Write one {...} on each line"))
         elif row:
             yield number, row
 
@@ -228,6 +228,8 @@ def _as_python_writes(line: str, path: Path, number: int) -> Any:
     except json.JSONDecodeError as error:
         cause = f"it is cut off or is not JSON ({error.msg.removesuffix(' at')} at column {error.colno})"
         row = number + min(error.lineno - 1, line.rstrip().count("\n"))
-        raise refusal(path, row, f"{cause}. Write one whole {{...}} on each line") from error
+        raise RowError(path, row, f"{cause}. Write one whole {{...}} on each line") from error
     except (ValueError, RecursionError) as error:
-        raise refusal(path, number, "it is nested too deeply, or holds too long a number. Mend it") from error
+        raise RowError(
+            path, number, "it is nested too deeply, or holds too long a number. Mend it"
+        ) from error

@@ -28,6 +28,7 @@ _REVISED = re.compile(
 _HINTED = re.compile(
     r"\b(?:(?:action|move|option|choice)[* ]{0,3}(?:is\b|:)|I (?:choose|select|pick)\b)", re.I
 )
+_LISTED = re.compile(r"^[ *(-]{0,6}(\w)[.):]", re.MULTILINE)
 _PRAISED = re.compile(
     r"\b(\w)[)* ]{1,4}is (?:correct\b|the (?:correct|right|best) (?:answer|option|choice|action))"
 )
@@ -90,12 +91,12 @@ def _unannounced(text: str, choices: Sequence[Choice]) -> list[Choice]:
     # A reply that breaks off at 'Wait' has not chosen to wait.
     first, last = edge_lines(re.sub(r"(?<=[.?]\n)\n?Wait,?\s*$", "...", text))
     # A reply that recites the options one a line has chosen none of them.
-    listed = set(re.findall(r"^[ *(-]{0,6}(\w)[.):]", text, re.MULTILINE)) & {c.label for c in choices}
+    listed = set(_LISTED.findall(text)) & {c.label for c in choices}
     for line in (last, first):
         if len(listed) < 2 and is_only_option(line, choices):
             named = named_options(line, choices)
             return named if line == last else _upheld(named, text.lstrip(), 0, choices)
-    return [] if len(listed) > 1 and re.match(r"[ *(-]{0,6}\w[.):]", last) else _concluded(text, choices)
+    return [] if len(listed) > 1 and _LISTED.match(last) else _concluded(text, choices)
 
 
 def _concluded(text: str, choices: Sequence[Choice]) -> list[Choice]:

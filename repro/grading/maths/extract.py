@@ -23,6 +23,7 @@ _FINAL = re.compile(
     r"(?:final answer|correct (?:answer|count|total|result))[* ]{0,3}(?::|is\b)", re.IGNORECASE
 )
 _HASHES = re.compile(r"(?:^|\s)#### *([^#\n]+?)\s*$")
+_ITEM_NUMBER = re.compile(r"[ *#]*\d+[.)]\**")
 _CLOSING_TAG = re.compile(r"</(?i:answer)>|<\|end_of_box\|>")
 _ASIDE = re.compile(
     r" \((?=[A-Za-z]{2})(?!or\b)|[,;] (?!(?:or|and|maybe|possibly|perhaps)\b)(?=[a-z]{2,} (?!and |or ))"
@@ -173,7 +174,7 @@ def _words(clause: str) -> str | None:
 def _alone(visible: str, shape: Shape) -> str | None:
     """A value that has the last line to itself, and is neither the end of a column nor the number of an item."""
     before, _, last = visible.rstrip().rpartition("\n")
-    if len(last) > MAX_ANSWER or (before and re.fullmatch(r"[ *#]*\d+[.)]\**", last)):
+    if len(last) > MAX_ANSWER or (before and _ITEM_NUMBER.fullmatch(last)):
         return None
     last = last.strip()
     if shape == "text" and len(masked(last).split()) <= 3 and not re.search("[:：]", last):
@@ -192,6 +193,6 @@ def _concluded(visible: str, question: str, shape: Shape) -> str | None:
         labelled = ANSWER.search(sentence) and re.search("[:：](.+)", sentence)
         return _words(labelled[1]) if labelled else _words(sentence) if BOLD.search(sentence) else None
     sentence = last_claim(visible, mentions)
-    if re.fullmatch(r"[ *#]*\d+[.)]\**", sentence) or (" " in sentence and sentence in question):
+    if _ITEM_NUMBER.fullmatch(sentence) or (" " in sentence and sentence in question):
         return None
     return sole_value(sentence, question, shape == "list")

@@ -23,6 +23,7 @@ _QUALIFIED = re.compile(
     r"[ *]*$",
     re.IGNORECASE,
 )
+_NUMBER = re.compile(r"\d+(?:[.,]\d+)*")
 _COUNTING = re.compile(r"factorial|\d!|\border|arrang|permut", re.IGNORECASE)
 """In such a problem, an exclamation mark after a number is a factorial."""
 
@@ -69,7 +70,7 @@ def sole_value(sentence: str, question: str = "", several: bool = False) -> str 
         found = [Mention(found[0].start, found[-1].end, ", ".join(item.text for item in found))]
     if len(found) > 1 and not ALTERNATIVE.search(sentence):
         bold = [span.span() for span in BOLD.finditer(sentence)]
-        given = set(re.findall(r"\d+(?:[.,]\d+)*", question))
+        given = set(_NUMBER.findall(question))
         for kept in (
             [item for item in found if any(start <= item.start < end for start, end in bold)],
             [item for item in found[-1:] if "=" in item.text],
@@ -88,7 +89,7 @@ def sole_value(sentence: str, question: str = "", several: bool = False) -> str 
 
 def _numerals(text: str) -> list[str]:
     """Nothing for a sum, which works something out even if it uses only what was given."""
-    return [] if re.search(r"[=+*/]|\\frac|\\times", text) else re.findall(r"\d+(?:[.,]\d+)*", text)
+    return [] if re.search(r"[=+*/]|\\frac|\\times", text) else _NUMBER.findall(text)
 
 
 def _listed(sentence: str, found: list[Mention]) -> list[Mention]:
