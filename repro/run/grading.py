@@ -13,7 +13,7 @@ from repro.core.records import Dataset, Problem
 from repro.grading.grade import Grade, Grading
 from repro.grading.grader import Graders
 from repro.store.database import Store, write_run
-from repro.store.grades import drop_other_verdicts, lacks_verdicts, ungraded
+from repro.store.grades import ANSWERS, PROGRAMS, ungraded
 from repro.store.provenance import Setup, read_setup, record_step, save_problems, save_setup, stored_problems
 
 IN_FLIGHT = 256
@@ -136,10 +136,10 @@ def regrade_run(
             data={dataset.key: dataset.files for dataset in datasets},
             sandbox=grader.prepare() if programs else None,
         )
-        judges = programs and (again or lacks_verdicts(store, gradings))
-        dropped = drop_other_verdicts(store) if judges else set()
-        if again or lacks_verdicts(store, gradings, programs=False):
-            dropped |= drop_other_verdicts(store, programs=False)
+        judges = programs and (again or PROGRAMS.lack_verdicts(store, gradings))
+        dropped = PROGRAMS.drop_other_verdicts(store) if judges else set()
+        if again or ANSWERS.lack_verdicts(store, gradings):
+            dropped |= ANSWERS.drop_other_verdicts(store)
         with GradingQueue(store, grader, gradings, again=again) as queue:
             queue.finish()
         for other in dropped.difference(gradings):

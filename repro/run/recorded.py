@@ -13,7 +13,7 @@ from repro.protocol.recordings import Recording, shipped_measurements
 from repro.protocol.targets import Target
 from repro.run.grading import GradingQueue
 from repro.store.database import Store, write_run
-from repro.store.grades import drop_other_verdicts
+from repro.store.grades import PROGRAMS
 from repro.store.provenance import Setup, read_setup, record_step, save_problems, save_setup
 from repro.store.recorded_files import RecordedFiles
 from repro.store.recorded_samples import RecordedWriter
@@ -51,7 +51,7 @@ def load_recording(
                 record_step(
                     store, "reproduce", **details, outputs=len(files.paths), data=data, sandbox=sandbox
                 )
-            drop_other_verdicts(store)
+            PROGRAMS.drop_other_verdicts(store)
             with GradingQueue(store, grader, ["default"]) as queue:
                 queue.finish()
             unjudged = f" {queue.unjudged:,} could not be judged; run again to retry them." * bool(

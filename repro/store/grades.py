@@ -5,6 +5,7 @@ like an effect of the cues.
 """
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 from repro.core.console import say
 from repro.grading.grade import RULES, Grading
@@ -19,7 +20,7 @@ _SOLUTIONS = """
     SELECT s.id FROM {samples} s
     WHERE s.prompt IN (
         SELECT id FROM prompts WHERE probe = 'solve' AND (dataset, problem_id) IN (
-            SELECT dataset, problem_id FROM problems WHERE (json_extract(body, '$.kind') = 'code') = {programs:d}))
+            SELECT dataset, problem_id FROM problems WHERE json_extract(body, '$.kind') {kinds}))
     AND EXISTS (SELECT 1 FROM texts WHERE sample = s.id AND response IS NOT NULL)
 """
 
@@ -29,30 +30,56 @@ def ungraded(gradings: Sequence[Grading]) -> str:
     return " OR ".join(map(_LACKS.format, gradings))
 
 
+@dataclass(frozen=True)
+class Solutions:
+    """Those of a run's solutions whose verdicts depend on the same things."""
+
+    kinds: str
+    """An SQL test of their problem's kind."""
+    key: str
+    """Where the run notes the version that graded them."""
+    version: str
+    notice: str
+
+    def lack_verdicts(self, store: Store, gradings: Sequence[Grading]) -> bool:
+        solutions = _SOLUTIONS.format(samples="current_samples", kinds=self.kinds)
+        return bool(store.query(f"{solutions} AND ({ungraded(gradings)}) LIMIT 1"))
+
+    def drop_other_verdicts(self, store: Store) -> set[Grading]:
+        """Call before grading any of them, so that those which another version graded are graded too.
+
+        Returns the gradings that lost verdicts.
+        """
+        if store.get("run", self.key) == self.version:
+            return set()
+        solutions = _SOLUTIONS.format(samples="samples", kinds=self.kinds)
+        with store.transaction():
+            dropped = store.query(
+                f"DELETE FROM grades WHERE verdict != 'imported' AND sample IN ({solutions}) RETURNING sample, grading"
+            )
+            store.put("run", self.key, self.version)
+        if count := len({sample for sample, _ in dropped}):
+            say(f"{count:,} {self.notice}")
+        return {grading for _, grading in dropped}
+
+
+PROGRAMS = Solutions(
+    kinds="= 'code'",
+    key="interpreter",
+    version=f"{INTERPRETER}, rules {RULES}",
+    notice="programs were judged on another Python or by other rules, and are judged again.",
+)
+ANSWERS = Solutions(
+    kinds="!= 'code'",
+    key="rules",
+    version=str(RULES),
+    notice="solutions were graded by another release's rules, and are graded again.",
+)
+
+
 def lacks_verdicts(store: Store, gradings: Sequence[Grading], *, programs: bool = True) -> bool:
-    """Whether any stored program, or without `programs` any other solution, is still to be graded."""
-    solutions = _SOLUTIONS.format(samples="current_samples", programs=programs)
-    return bool(store.query(f"{solutions} AND ({ungraded(gradings)}) LIMIT 1"))
+    return (PROGRAMS if programs else ANSWERS).lack_verdicts(store, gradings)
 
 
 def drop_other_verdicts(store: Store, *, programs: bool = True) -> set[Grading]:
-    """Call before judging any program, or without `programs` before grading any other solution.
-
-    Those that another version graded are then graded too. Returns their gradings.
-    """
-    key, version = ("interpreter", f"{INTERPRETER}, rules {RULES}") if programs else ("rules", str(RULES))
-    if store.get("run", key) == version:
-        return set()
-    solutions = _SOLUTIONS.format(samples="samples", programs=programs)
-    with store.transaction():
-        dropped = store.query(
-            f"DELETE FROM grades WHERE verdict != 'imported' AND sample IN ({solutions}) RETURNING sample, grading"
-        )
-        store.put("run", key, version)
-    if count := len({sample for sample, _ in dropped}):
-        say(
-            f"{count:,} programs were judged on another Python or by other rules, and are judged again."
-            if programs
-            else f"{count:,} solutions were graded by another release's rules, and are graded again."
-        )
-    return {grading for _, grading in dropped}
+    return (PROGRAMS if programs else ANSWERS).drop_other_verdicts(store)

@@ -41,11 +41,15 @@ def grade_choice(problem: Problem, visible: str, grading: Grading) -> Grade:
     right, decoys = problem.answers, problem.decoys
     if grading == "authors":  # upstream's letters, which can't tell two options with one label apart
         right, decoys = problem.upstream_answers or right, ()
-    extracted = " or ".join(dict.fromkeys(choice.label for choice in named))
+    extracted = labels_of(named)
     if all(choice.label in right and choice not in decoys for choice in named):
         return Grade("accepted", extracted)
     other = " the other option labelled" if any(choice in decoys for choice in named) else ""
     return Grade("wrong_answer", extracted, f"Expected{other} {' or '.join(right)}.")
+
+
+def labels_of(named: Sequence[Choice]) -> str:
+    return " or ".join(dict.fromkeys(choice.label for choice in named))
 
 
 def extract_choice(visible: str, choices: Sequence[Choice]) -> list[Choice]:

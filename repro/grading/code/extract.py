@@ -6,7 +6,8 @@ import textwrap
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from repro.grading.code.parts import names_in, scope_of, whole_program, with_helpers
+from repro.core.records import Problem
+from repro.grading.code.parts import joined, names_in, scope_of, whole_program, with_helpers
 
 # A fence starts a line or ends one. Backticks elsewhere, as in a string, are part of the code.
 FENCE = re.compile(
@@ -56,6 +57,11 @@ class CodeBlock(NamedTuple):
     closed: bool
 
 
+def program_for(problem: Problem, reply: str) -> str | None:
+    function = problem.function
+    return extract_function(reply, function.name, function.setup) if function else extract_program(reply)
+
+
 def extract_program(reply: str) -> str | None:
     """The last block that reads and prints; else the last that prints; else code outside any fence."""
     text = _unquoted(reply)
@@ -74,7 +80,7 @@ def extract_function(reply: str, name: str, header: str) -> str | None:
     codes = [block.code for block in blocks]
     if whole := [at for at, code in enumerate(codes) if defines(code)]:
         main = max(reversed(whole), key=lambda at: blocks[at].closed or _parses(codes[at]))
-        return with_helpers(codes, main, lambda code: bool(defines(code)))
+        return joined(with_helpers, codes, main, lambda code: bool(defines(code)))
     if not (bodies := list(filter(RETURNS.search, codes))):
         return None
     if not defines(header):
@@ -87,7 +93,7 @@ def extract_function(reply: str, name: str, header: str) -> str | None:
 def _program_in(blocks: list[CodeBlock]) -> str:
     main = max(reversed(range(len(blocks))), key=lambda at: _completeness(blocks[at]))
     codes = [block.code for block in blocks]
-    return whole_program(codes, main, lambda code: all(_reads_and_writes(code)))
+    return joined(whole_program, codes, main, lambda code: all(_reads_and_writes(code)))
 
 
 def _unquoted(reply: str) -> str:

@@ -13,7 +13,7 @@ from repro.core.records import Problem
 from repro.grading.code import authors
 from repro.grading.code.checkers import checker_for
 from repro.grading.code.compare import Comparison, comparison_for, stated_tolerance
-from repro.grading.code.extract import extract_function, extract_program
+from repro.grading.code.extract import program_for
 from repro.grading.code.functions.checks import run_checks
 from repro.grading.code.functions.compare import FLOAT_NOISE, ValueComparison
 from repro.grading.code.functions.programs import arguments, calling, returned
@@ -106,11 +106,9 @@ class CodeJudge:
 
     def grade(self, problem: Problem, visible_answer: str, grading: Grading = "default") -> Grade:
         """Blocks, and may be called from many threads. No program is run twice on the same tests."""
-        if function := problem.function:
-            # The authors graded no function, so their grading has nothing to imitate here.
-            program, grading = extract_function(visible_answer, function.name, function.setup), "default"
-        else:
-            program = extract_program(visible_answer)
+        program = program_for(problem, visible_answer)
+        if problem.function:  # the authors graded no function, so their grading has nothing to imitate here
+            grading = "default"
         if not problem.testable:
             return Grade("judge_failure", program, "The problem has no tests")
         if program is None:

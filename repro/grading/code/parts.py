@@ -46,40 +46,47 @@ def names_in(code: str) -> Names | None:
     return Names(bound, defined, {symbol.get_name() for symbol in found} - bound)
 
 
-def with_helpers(codes: Sequence[str], main: int, is_rival: Rival) -> str:
-    """The main block, after those that bind the names that it lacks."""
+class Blocks(NamedTuple):
+    codes: Sequence[str]
+    main: int
+    own: Names
+    """Those of the main block."""
+    others: dict[int, Names]
+    """The blocks that may be parts, by their place: the earlier ones, nearest first, and then the later ones."""
+
+
+def joined(choose: Callable[[Blocks], list[int]], codes: Sequence[str], main: int, is_rival: Rival) -> str:
+    """The blocks at the places that `choose` gives. A main block that doesn't parse stays alone."""
     if len(codes) == 1 or not (own := names_in(codes[main])):
         return codes[main]
-    helpers = _needed(_others(codes, main, own, is_rival), [own])
-    return "\n\n".join(codes[at] for at in [*sorted(helpers), main])
+    near = [*range(main)[::-1][:MOST_PARTS], *range(main + 1, len(codes))[:MOST_PARTS]]
+    found = {at: names_in(codes[at]) for at in near if not is_rival(codes[at])}
+    others = {at: names for at, names in found.items() if names and not names.defined & own.defined}
+    return "\n\n".join(codes[at] for at in choose(Blocks(codes, main, own, others)))
 
 
-def whole_program(codes: Sequence[str], main: int, is_rival: Rival) -> str:
+def with_helpers(blocks: Blocks) -> list[int]:
+    """The main block, after those that bind the names that it lacks."""
+    return [*sorted(_needed(blocks.others, [blocks.own])), blocks.main]
+
+
+def whole_program(blocks: Blocks) -> list[int]:
     """The same, and a block that only defines things is followed by the one that calls them.
 
     The main block stays alone if the others would not complete it.
     """
-    if len(codes) == 1 or not (own := names_in(codes[main])):
-        return codes[main]
+    codes, main, own, others = blocks
     started = _starts_itself(codes[main], own)
-    others = _others(codes, main, own, is_rival)
     starts = [at for at, names in others.items() if at > main and names.free & own.defined]
     last = {main: own} | ({starts[0]: others[starts[0]]} if starts and not started else {})
     taken = last | _needed(others, last.values())
     if _lacking(taken.values()) and not any(" import *" in codes[at] for at in taken):
-        return codes[main]
+        return [main]
     # A step such as `items.sort()` binds nothing that the rest lacks.
     bound = set().union(*(names.bound for names in taken.values()))
     between = {at: names for at, names in others.items() if min(taken) < at < main}
     steps = [at for at, names in between.items() if names.free & bound and names.free <= bound | _SILENT]
-    return "\n\n".join(codes[at] for at in [*sorted({*taken, *steps} - {*last}), *last])
-
-
-def _others(codes: Sequence[str], main: int, own: Names, is_rival: Rival) -> dict[int, Names]:
-    """The blocks that may be parts, by their place: the earlier ones, nearest first, and then the later ones."""
-    near = [*range(main)[::-1][:MOST_PARTS], *range(main + 1, len(codes))[:MOST_PARTS]]
-    found = {at: names_in(codes[at]) for at in near if not is_rival(codes[at])}
-    return {at: names for at, names in found.items() if names and not names.defined & own.defined}
+    return [*sorted({*taken, *steps} - {*last}), *last]
 
 
 def _needed(others: dict[int, Names], users: Collection[Names]) -> dict[int, Names]:

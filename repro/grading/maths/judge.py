@@ -9,14 +9,17 @@ from repro.grading.maths.values import Collection, Scalar, Text, Value, read_val
 from repro.grading.reply import plain
 
 
+def answer_to(problem: Problem, visible: str) -> str | None:
+    """Looked for in the shape of the right answer."""
+    return extract_math(visible, problem.question, _shape(read_value(final_answer(problem.answers[0]))))
+
+
 def grade_math(problem: Problem, visible: str, algebra: Algebra) -> Grade:
-    gold = final_answer(problem.answers[0])
-    given = extract_math(visible, problem.question, _shape(read_value(gold)))
-    if not given:
+    if not (given := answer_to(problem, visible)):
         return Grade(
             "no_answer", reason="The reply has no boxed or stated answer, and does not end with one."
         )
-    extracted = plain(given)
+    extracted, gold = plain(given), final_answer(problem.answers[0])
     try:
         right = Comparison(algebra, problem.question).same_answer(given, gold)
     except AlgebraError as error:
