@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
 from repro.core.errors import ReproError
+from repro.core.keys import read_key
+from repro.core.redaction import holds_key
 from repro.protocol.providers import PROVIDERS
 from repro.protocol.variant import Variant
 
@@ -36,13 +38,6 @@ class Access:
     @property
     def loopback(self) -> bool:
         return self.host in ("127.0.0.1", "localhost", "::1")
-
-    def redact(self, text: str) -> str:
-        """A server's words, fit for a log: one short line, without the key or a masked echo of its ends."""
-        if len(self.key) >= 8:  # a shorter one is a placeholder, and could be part of any word
-            text = text.replace(self.key, "[key]")
-        text = re.sub(r"[\w-]+\*{3,}[\w-]+", "[key]", text)
-        return " ".join("".join(c if c.isprintable() else " " for c in text).split())[:400].rstrip(".")
 
 
 def keys_set() -> dict[str, bool]:
@@ -89,9 +84,7 @@ def host_variable(url: str) -> str:
 def _key(variables: tuple[str, ...]) -> tuple[str, str]:
     """The last of the variables that is set wins, as in Google's SDK."""
     for name in reversed(variables):
-        if key := os.environ.get(name, "").strip():
-            if not re.fullmatch(r"[!-~]+", key):  # an HTTP library would quote it in its error
-                raise ReproError(f"{name} holds a space or a character that no key has. Set it again.")
+        if key := read_key(name):
             return key, name
     return "", variables[0]
 
@@ -100,8 +93,7 @@ def _checked(url: str, name: str) -> str:
     """The messages leave the URL out, since it may hold a key."""
     if not re.fullmatch(r"(?i)https?://[^\s/]+(/\S*)?", url) or not _host(url):
         raise ReproError(f"{name} is not a base URL such as https://example.org/v1.")
-    keys = [value.strip() for variable, value in os.environ.items() if "KEY" in variable and len(value) >= 20]
-    if re.search(r"://[^/]*@|[?#]", url) or any(key in url for key in keys if "://" not in key):
+    if re.search(r"://[^/]*@|[?#]", url) or holds_key(url):
         raise ReproError(
             f"{name} holds a login, a query or a key, and URLs are stored with the run. Give the bare base URL, "
             f"and put the key in {ENDPOINT_KEY}."

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 
 from repro.core.errors import ReproError
 from repro.core.records import Journal, Reply
+from repro.core.redaction import excerpt, redact
 from repro.engines.api.access import Access
 from repro.engines.api.client import ApiReply, Fault, output_cap, prompt_bound, thinking_limit
 from repro.engines.api.spending import Price, SpendingCap
@@ -55,8 +56,8 @@ class Account:
     def reply(self, request: Request, api_reply: ApiReply, price: Price) -> Reply:
         """What the model said is a sample, even if cut off or a refusal. What the provider withheld is not."""
         if api_reply.failure:
-            raise SampleError(self.access.redact(api_reply.failure))
-        self.served.check(request.variant, self.access.redact(api_reply.served))
+            raise SampleError(excerpt(api_reply.failure))
+        self.served.check(request.variant, excerpt(api_reply.served))
         _check_budget(request.variant, api_reply)
         response: str | None = api_reply.text
         if request.labels:
@@ -67,13 +68,13 @@ class Account:
         if not response.strip() and api_reply.finish == "stop":
             raise SampleError("the reply was empty")
         return Reply(
-            response=response,
-            thinking=api_reply.thinking,
+            response=redact(response),
+            thinking=api_reply.thinking and redact(api_reply.thinking),
             thinking_tokens=api_reply.thinking_tokens,
             answer_tokens=api_reply.answer_tokens,
             prompt_tokens=api_reply.prompt_tokens,
             finish=api_reply.finish,
-            served_model=self.access.redact(api_reply.served),
+            served_model=excerpt(api_reply.served),
             cached_tokens=api_reply.cached_tokens,
             dollars=cost(api_reply, price),
         )

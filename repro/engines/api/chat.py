@@ -52,7 +52,7 @@ class ChatClient:
         headers = {"Content-Type": "application/json"}
         if self._access.key:
             headers["Authorization"] = f"Bearer {self._access.key}"
-        with connection_faults(self._access):
+        with connection_faults():
             async with self._session.post(
                 f"{self._access.url}/chat/completions",
                 data=orjson.dumps(body),
@@ -65,7 +65,7 @@ class ChatClient:
         except ValueError:
             reply = content.decode(errors="replace")
         if response.status != 200:
-            raise fault_of(response.status, reply, response.headers, self._access)
+            raise fault_of(response.status, reply, response.headers)
         return reply
 
 

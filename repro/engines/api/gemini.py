@@ -8,6 +8,7 @@ import aiohttp
 from google import genai
 from google.genai import errors, types
 
+from repro.core.redaction import excerpt
 from repro.engines.api.access import NO_KEY, Access
 from repro.engines.api.client import (
     TIMEOUT_SECONDS,
@@ -37,7 +38,6 @@ INVALID_ARGUMENT = 3
 
 class GeminiClient:
     def __init__(self, access: Access) -> None:
-        self._access = access
         self._session: aiohttp.ClientSession = open_session(access)
         options = types.HttpOptions(
             base_url=access.url,
@@ -90,7 +90,7 @@ class GeminiClient:
             (item.metadata or {}).get("key", key): self._result(item)
             for key, item in zip(in_order, items, strict=True)
         }
-        reason = self._access.redact(str(job.error.message)) if job.error else ""
+        reason = excerpt(str(job.error.message)) if job.error else ""
         return JobStatus(ENDED[job.state.value], results, reason)
 
     async def close(self) -> None:
@@ -101,7 +101,7 @@ class GeminiClient:
         if item.response is None:
             error = item.error or types.JobError()
             trouble: Trouble = "rejected" if error.code == INVALID_ARGUMENT else "server"
-            return Fault(trouble, self._access.redact(f"not run: {error.message}"))
+            return Fault(trouble, excerpt(f"not run: {error.message}"))
         try:
             return _reply(item.response)
         except Fault as fault:
@@ -110,11 +110,11 @@ class GeminiClient:
     @contextmanager
     def _faults(self) -> Iterator[None]:
         try:
-            with well_formed(), connection_faults(self._access):
+            with well_formed(), connection_faults():
                 yield
         except errors.APIError as error:
             delay = re.search(r"'retryDelay': '(\d+(?:\.\d+)?)s'", str(error.details))
-            text = self._access.redact(f"HTTP {error.code}: {error.message}")
+            text = excerpt(f"HTTP {error.code}: {error.message}")
             raise Fault(_trouble(error), text, float(delay[1]) if delay else 0.0) from None
 
 

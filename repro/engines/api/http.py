@@ -7,6 +7,7 @@ from typing import Any
 
 import aiohttp
 
+from repro.core.redaction import excerpt
 from repro.engines.api.access import Access
 from repro.engines.api.client import CONNECT_SECONDS, TIMEOUT_SECONDS, Fault, Trouble, trouble_of
 
@@ -25,19 +26,19 @@ def open_session(access: Access) -> aiohttp.ClientSession:
 
 
 @contextmanager
-def connection_faults(access: Access) -> Iterator[None]:
+def connection_faults() -> Iterator[None]:
     """A request that never left costs nothing. One that broke off later may be billed."""
     try:
         yield
     except (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError) as error:
-        raise Fault("unreachable", access.redact(str(error))) from None
+        raise Fault("unreachable", excerpt(str(error))) from None
     except TimeoutError:
         raise Fault("lost", "the request timed out") from None
     except (aiohttp.ClientError, OSError) as error:
         raise Fault("lost", f"the connection broke ({type(error).__name__})") from None
 
 
-def fault_of(status: int, body: Any, headers: Mapping[str, str], access: Access) -> Fault:
+def fault_of(status: int, body: Any, headers: Mapping[str, str]) -> Fault:
     """`body` is the parsed JSON, with or without its outer `error`, or any text."""
     error = body.get("error", body) if isinstance(body, dict) else body
     if not isinstance(error, dict):
@@ -57,4 +58,4 @@ def fault_of(status: int, body: Any, headers: Mapping[str, str], access: Access)
     wait = 0.0
     with suppress(ValueError):  # the header may be a date
         wait = float(headers.get("retry-after", 0))
-    return Fault(trouble, access.redact(f"HTTP {status}: {message}"), wait)
+    return Fault(trouble, excerpt(f"HTTP {status}: {message}"), wait)

@@ -8,6 +8,7 @@ import httpx2
 import openai
 import orjson
 
+from repro.core.redaction import excerpt
 from repro.engines.api.access import NO_KEY, Access
 from repro.engines.api.client import (
     CONNECT_SECONDS,
@@ -85,7 +86,7 @@ class OpenAIClient:
                 results |= {line["custom_id"]: self._result(line) for line in lines}
             errors = (job.errors and job.errors.data) or []
             full = any(error.code == "token_limit_exceeded" for error in errors)
-            reason = self._access.redact("; ".join(str(error.message) for error in errors))
+            reason = excerpt("; ".join(str(error.message) for error in errors))
             return JobStatus("queue_full" if full else ENDED[job.status], results, reason)
 
     async def close(self) -> None:
@@ -96,9 +97,9 @@ class OpenAIClient:
             with well_formed():
                 response = line.get("response")
                 if not response:
-                    return Fault("server", self._access.redact(f"not run: {line['error']['code']}"))
+                    return Fault("server", excerpt(f"not run: {line['error']['code']}"))
                 if response["status_code"] != 200:
-                    return fault_of(response["status_code"], response["body"], {}, self._access)
+                    return fault_of(response["status_code"], response["body"], {})
                 return _reply(response["body"], {})
         except Fault as fault:
             return fault
@@ -116,12 +117,12 @@ class OpenAIClient:
             with well_formed():
                 yield
         except openai.APIStatusError as error:
-            raise fault_of(error.status_code, error.body, error.response.headers, self._access) from None
+            raise fault_of(error.status_code, error.body, error.response.headers) from None
         except openai.APIError as error:
             unsent = isinstance(
                 error.__cause__, httpx2.ConnectError | httpx2.ConnectTimeout | httpx2.ProxyError
             )
-            text = self._access.redact(f"{error.message} {error.__cause__ or ''}")
+            text = excerpt(f"{error.message} {error.__cause__ or ''}")
             raise Fault("unreachable" if unsent else "lost", text) from None
 
 
