@@ -30,7 +30,7 @@ from repro.run.grading import GradingQueue
 from repro.run.recorded import load_recording
 from repro.run.scheduler import NextRound, Scheduler
 from repro.store.database import Store, write_run
-from repro.store.grades import drop_other_verdicts, lacks_verdicts
+from repro.store.grades import ANSWERS, PROGRAMS
 from repro.store.provenance import pinned, record_step
 from repro.store.recorder import Recorder
 from repro.store.samples import held_samples, refuse_foreign_samples, register_study
@@ -87,18 +87,18 @@ def run_study(study: Study, folder: Path, options: RunOptions) -> int:
         stored = register_study(
             store, study, literal=options.literal, until_decided=options.until_decided, sandbox=sandbox
         )
-        if not sandbox and lacks_verdicts(store, GRADINGS):
+        if not sandbox and PROGRAMS.lack_verdicts(store, GRADINGS):
             sandbox = grader.prepare()
             record_step(store, "regrade", gradings=list(GRADINGS), sandbox=sandbox)
         if sandbox:
-            drop_other_verdicts(store)
+            PROGRAMS.drop_other_verdicts(store)
 
         def opener(variants: Sequence[Variant], samples: int) -> AbstractAsyncContextManager[Engine]:
             return open_engine(variants, options.engines, store, cap, samples)
 
         scheduler = Scheduler(study, stored, opener, literal=options.literal)
-        if scheduler.owed or lacks_verdicts(store, GRADINGS, programs=False):
-            drop_other_verdicts(store, programs=False)
+        if scheduler.owed or ANSWERS.lack_verdicts(store, GRADINGS):
+            ANSWERS.drop_other_verdicts(store)
         with GradingQueue(store, grader, GRADINGS) as grading:
             drawing = (
                 _generate(study, store, scheduler, grading, options.until_decided) if scheduler.owed else None

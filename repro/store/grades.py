@@ -75,11 +75,3 @@ ANSWERS = Solutions(
     version=str(RULES),
     notice="solutions were graded by another release's rules, and are graded again.",
 )
-
-
-def lacks_verdicts(store: Store, gradings: Sequence[Grading], *, programs: bool = True) -> bool:
-    return (PROGRAMS if programs else ANSWERS).lack_verdicts(store, gradings)
-
-
-def drop_other_verdicts(store: Store, *, programs: bool = True) -> set[Grading]:
-    return (PROGRAMS if programs else ANSWERS).drop_other_verdicts(store)
