@@ -53,12 +53,18 @@ def test_its_bundle_gives_the_same_values(cli, tmp_path):
 
 
 def test_its_run_opens_whole_and_resumes_with_nothing_drawn_or_judged_again(cli, run):
-    tables = "variants", "problems", "prompts", "samples", "texts", "grades"
+    # A setting that a later release adds is written as null, which json_patch leaves out.
+    variants = (
+        "(SELECT id, model, effort, fingerprint, json_patch('{}', settings), asked, current FROM variants)"
+    )
+    tables = variants, "problems", "prompts", "samples", "texts", "grades"
     before = [sql(run, f"SELECT * FROM {table} ORDER BY 1, 2") for table in tables]
     assert repro.load_run(run, text=True)["response"].count() == SAMPLES
+    assert sql(run, "PRAGMA user_version") == [(1,)], "reading leaves the file as it is"
     ended = cli("reproduce", "table1", "--run", run)
     assert (ended.returncode, "Generated 0 samples" in ended.stderr) == (0, True), ended.stderr
     assert [sql(run, f"SELECT * FROM {table} ORDER BY 1, 2") for table in tables] == before
+    assert sql(run, "SELECT * FROM pragma_user_version LEFT JOIN draws") == [(2, None, None, None)]
 
 
 @pytest.mark.parametrize("words", [("reproduce", "table1", "--run"), ("regrade", "--missing")])

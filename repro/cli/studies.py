@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
+from repro.cli.asking_options import asking_settings
 from repro.cli.options import option, with_options
 from repro.cli.problem_options import problem_settings
 from repro.core.errors import ReproError
@@ -19,6 +20,7 @@ app = typer.Typer()
 
 
 @with_options("problems", problem_settings)
+@with_options("asking", asking_settings)
 def chosen_profile(
     profile: Annotated[
         str | None,
@@ -40,13 +42,22 @@ def chosen_profile(
     ] = None,
     problems: Any = None,
     per_dataset: Annotated[int | None, option("--per-dataset", "N", "Most problems a data set.")] = None,
+    datasets: Annotated[
+        str | None, option("--datasets", "KEY,KEY", "Which of the paper's data sets. [default: all four]")
+    ] = None,
+    trials: Annotated[int | None, option("--trials", "N", "Solutions a problem. [default: 4]")] = None,
+    ratings: Annotated[int | None, option("--ratings", "N", "Ratings in a vote. [default: 8]")] = None,
     budgets: Annotated[str | None, option("--budgets", "N,N", "Thinking budgets; 0 is no thinking.")] = None,
     max_tokens: Annotated[int | None, option("--max-tokens", "N", "Cap on thinking and answer.")] = None,
-    cues: Annotated[Path | None, option("--cues", "FILE", "Five cues, one a line, easiest first.")] = None,
+    asking: Any = None,
     seed: Annotated[int | None, option("--seed", "N", "Every sample's seed derives from it.")] = None,
     engine: Annotated[str | None, option("--engine", "E", "embedded or vllm, for open weights.")] = None,
     endpoint: Annotated[
         list[str] | None, option("--endpoint", "[MODEL=]URL", "An API's base URL. Repeats.")
+    ] = None,
+    revision: Annotated[
+        list[str] | None,
+        option("--revision", "[MODEL=]REV", "A commit, branch or tag, or an API's snapshot. Repeats."),
     ] = None,
     substitute: Annotated[
         list[str] | None, option("--substitute", "MODEL=OTHER", "Run OTHER for a retired model. Repeats.")
@@ -61,24 +72,21 @@ def chosen_profile(
         models=model or None,
         **problems,
         per_dataset=per_dataset,
-        budgets=budgets and budgets.replace(",", " ").split(),
+        datasets=datasets,
+        trials=trials,
+        ratings=ratings,
+        budgets=budgets,
         max_tokens=max_tokens,
-        cues=cues and _lines(cues),
+        **asking,
         seed=seed,
         engine=engine,
         endpoints=_pairs("--endpoint", endpoint, only_model),
+        revisions=_pairs("--revision", revision, only_model),
         substitutes=_pairs("--substitute", substitute, only_model),
     )
 
 
 with_profile = with_options("profile", chosen_profile)
-
-
-def _lines(path: Path) -> list[str]:
-    try:
-        return [line.strip() for line in path.read_text(encoding="utf-8-sig").splitlines() if line.strip()]
-    except (OSError, UnicodeDecodeError) as error:
-        raise ReproError(f"{path} can't be read as UTF-8 text: {error}") from error
 
 
 def _pairs(flag: str, given: list[str] | None, only_model: str | None) -> dict[str, str] | None:

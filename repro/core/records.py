@@ -97,6 +97,10 @@ class Reply:
     """Thinking reached its budget and the paper's sentence was inserted."""
     cached_tokens: int = 0
     dollars: float = 0.0
+    label_mass: float | None = None
+    """For some ratings, the probability that the model, left free, would have begun with one of the labels."""
+    redrawn: int = 0
+    """How often the sample was started afresh after generation had begun. Long replies break most often."""
 
 
 class Journal(Protocol):

@@ -16,6 +16,7 @@ class RunData:
     "" for a solve); `cue` (0 for none) and `trial` small integers; `rating`, `correct`, `correct_authors`,
     `thinking_tokens` and `answer_tokens` float32, NaN where unknown; `cut` and `truncated` bool.
     `correct_published`, like `correct`, is the verdict that the sample's publisher gave; the column may be absent.
+    So may `label_mass` (float32, NaN where it was not measured) and `redrawn` (int16), which are as in `Reply`.
     A vote that was decided early has fewer rows than the protocol's eight, and the same winner.
     """
     problems: pd.DataFrame

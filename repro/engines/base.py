@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from repro.core.records import Message, Reply
+from repro.core.redaction import redact
 from repro.protocol.variant import Variant
 
 
@@ -21,15 +22,19 @@ class Request:
     """Below 2**31, which every provider accepts."""
     group: str
     """Requests of one group start with the same text, so they belong on one replica."""
+    start: Reply | None = None
+    """A solution that a lower cap cut off. Drawing it afresh would favour short ones, so it is continued."""
 
 
 class SampleError(Exception):
     """This request gave no sample. It is neither right nor wrong: it counts as missing until drawn again."""
 
-    def __init__(self, reason: str, *, retry: bool = True) -> None:
-        super().__init__(reason)
+    def __init__(self, reason: str, *, retry: bool = True, begun: bool = False) -> None:
+        super().__init__(redact(reason))
         self.retry = retry
         """False where asking again at once can't help, as with a prompt longer than the context."""
+        self.begun = begun
+        """Generation had begun, or may have, so the failure can depend on the reply's length."""
 
 
 class Engine(ABC):
@@ -37,6 +42,10 @@ class Engine(ABC):
     """How many samples the scheduler should keep in flight."""
     detached = False
     """Its work goes on, and is picked up by the next run, when a draw is cancelled. So nobody need wait for it."""
+    speculates = False
+    """Its server drafts tokens from replies that have finished, so a problem's solutions gain from going in turn."""
+    cache_tokens: int | None = None
+    """Tokens that its key-value caches hold in all, where a server has measured that."""
 
     @abstractmethod
     async def draw(self, request: Request) -> Reply:
@@ -63,6 +72,10 @@ class Completion:
     """Stop at the token that completes this text, or soon after it."""
     labels: tuple[str, ...] | None = None
     """Constrain the text to one of these, in any tokenization."""
+    label_starts: tuple[int, ...] = ()
+    """Report the probability, before any sampling setting, that the first token is one of these."""
+    priority: int = 0
+    """Lower goes first."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,6 +84,8 @@ class Tokens:
     """Everything generated, with the token that stopped it."""
     cached: int = 0
     """Prompt tokens that were not computed again."""
+    label_mass: float | None = None
+    """What `label_starts` asked for, where the server tells it."""
 
 
 class TokenBackend(Protocol):

@@ -4,6 +4,7 @@ from bisect import bisect_left
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from datetime import date
 from functools import cache, lru_cache
 from typing import Any
 
@@ -14,6 +15,8 @@ from repro.protocol.variant import Variant, hub_revision
 
 OPEN, CLOSE = "<think>", "</think>"
 CACHED_PROMPTS = 512
+TODAY = date(2025, 9, 1)
+"""What a chat template is told the date is, so that a run sends the same prompts on any day."""
 
 
 class ChatFormat:
@@ -39,7 +42,11 @@ class ChatFormat:
         """Ends inside an open thinking block if `thinking`, and outside any otherwise."""
         turns = [message._asdict() for message in messages]
         text = self.tokenizer.apply_chat_template(
-            turns, tokenize=False, add_generation_prompt=True, enable_thinking=thinking
+            turns,
+            tokenize=False,
+            add_generation_prompt=True,
+            enable_thinking=thinking,
+            strftime_now=TODAY.strftime,
         )
         opened, closed = text.rstrip().endswith(OPEN), text.rstrip().endswith(CLOSE)
         if thinking and not opened:

@@ -5,15 +5,23 @@ paper's sentence is inserted. The answer then continues from the token ids, so n
 """
 
 import asyncio
+import dataclasses
+from collections import Counter
 from collections.abc import Awaitable, Sequence
+from contextlib import suppress
 
 from repro.core.records import Finish, Reply
 from repro.engines.base import Completion, Engine, Request, SampleError, TokenBackend, Tokens
 from repro.engines.chat_format import CLOSE, ChatFormat, Thought, may_be_closing, read_thought
 from repro.protocol.prompts import wording
+from repro.protocol.variant import Variant
 
 # Each call of a sample gets a seed of its own, or the answer would reuse the thinking's random numbers.
 THINK, LOOK_AHEAD, ANSWER = 0, 0x2545F491, 0x5BD1E995
+CONTINUATION = -1
+"""The priority of a call whose prompt ends in fresh thinking, which must run while that is still cached."""
+WEIGHED_FIRST, WEIGHED_ONE_IN = 8, 16
+"""The ratings whose label mass is measured. It takes a request of its own, since a constraint hides it."""
 
 
 class ForcingEngine(Engine):
@@ -22,12 +30,17 @@ class ForcingEngine(Engine):
         self.concurrency = backend.concurrency
         self._sentence = chat.encode(wording().cut)
         self._closing = chat.encode(f"\n{CLOSE}\n\n")
+        self._rated: Counter[tuple[Variant, tuple[str, ...]]] = Counter()
 
     async def draw(self, request: Request) -> Reply:
+        if request.start:
+            return await self._continue(request, request.start)
         return await self._answer(request, *await self._think(request))
 
     def draw_nested(self, requests: Sequence[Request]) -> list[Awaitable[Reply]]:
         """The first N tokens of long thinking are distributed as thinking cut at N, so all branch from one."""
+        if any(request.start for request in requests):
+            return super().draw_nested(requests)
         longest = max(requests, key=lambda request: request.variant.budget)
         thinking = asyncio.ensure_future(self._think(longest))
 
@@ -77,18 +90,18 @@ class ForcingEngine(Engine):
         room = self.backend.context - len(so_far)
 
         finish: Finish = "stop"
+        label_mass = None
         if request.labels:
             longest = max(len(label.encode()) for label in request.labels)  # at worst, a token a byte
             if room < longest:
                 raise SampleError("the context leaves no room for the rating", retry=False)
             drawn = await self._complete(request, ANSWER, so_far, longest)
+            label_mass = await self._label_mass(request, request.labels, so_far)
         elif unanswered:
             drawn = Tokens([])
         elif (limit := min(room, request.variant.max_tokens - length)) > 0:
             drawn = await self._complete(request, ANSWER, so_far, limit)
-            finish = (
-                "length" if len(drawn.ids) >= limit and drawn.ids[-1] not in self.chat.end_ids else "stop"
-            )
+            finish = self._finish(drawn, limit)
         else:
             drawn, finish = Tokens([]), "length"
         ids = [token for token in drawn.ids if token not in self.chat.end_ids]
@@ -102,7 +115,52 @@ class ForcingEngine(Engine):
             served_model=self.backend.served_model,
             cut=cut,
             cached_tokens=cached if budget else drawn.cached,
+            label_mass=label_mass,
         )
+
+    async def _continue(self, request: Request, start: Reply) -> Reply:
+        """The store keeps text and not token ids, so this alone is tokenized a second time."""
+        response = start.response.rstrip("\N{REPLACEMENT CHARACTER}")  # the cap can fall inside a character
+        if start.cut:
+            written = self.chat.encode(start.thinking or "") + self._sentence + self.chat.encode(response)
+        else:
+            written = self.chat.encode(
+                response if start.thinking is None else start.thinking + CLOSE + response
+            )
+        so_far = self._prompt(request) + written
+        used = start.thinking_tokens + start.answer_tokens
+        if (limit := min(self.backend.context - len(so_far), request.variant.max_tokens - used)) < 1:
+            return start
+        drawn = await self._complete(request, ANSWER, so_far, limit)
+        ids = [token for token in drawn.ids if token not in self.chat.end_ids]
+        # Decoded after the token before them, since some tokenizers drop the space that begins a text.
+        more = self.chat.decode(so_far[-1:] + ids).removeprefix(self.chat.decode(so_far[-1:]))
+        return dataclasses.replace(
+            start,
+            response=response + more,
+            answer_tokens=start.answer_tokens + len(ids),
+            finish=self._finish(drawn, limit),
+        )
+
+    def _finish(self, drawn: Tokens, limit: int) -> Finish:
+        return "length" if len(drawn.ids) >= limit and drawn.ids[-1] not in self.chat.end_ids else "stop"
+
+    async def _label_mass(self, request: Request, labels: tuple[str, ...], prompt: list[int]) -> float | None:
+        self._rated[request.variant, labels] += 1
+        if self._rated[request.variant, labels] <= WEIGHED_FIRST or request.seed % WEIGHED_ONE_IN == 0:
+            starts = tuple({self.chat.encode(label)[0] for label in labels})
+            call = Completion(
+                prompt,
+                1,
+                request.variant,
+                request.seed,
+                request.group,
+                label_starts=starts,
+                priority=CONTINUATION,
+            )
+            with suppress(SampleError):  # the rating stands without it
+                return (await self.backend.complete(call)).label_mass
+        return None
 
     async def _complete(self, request: Request, phase: int, prompt: list[int], limit: int) -> Tokens:
         answering = phase == ANSWER
@@ -115,6 +173,7 @@ class ForcingEngine(Engine):
             stop_ids=self.chat.end_ids + (() if answering else self.chat.close_ids),
             stop_text=None if answering else CLOSE,
             labels=request.labels if answering else None,
+            priority=CONTINUATION if phase != THINK and request.variant.budget else 0,
         )
         drawn = await self.backend.complete(call)
         if not 0 < len(drawn.ids) <= limit:

@@ -1,5 +1,6 @@
 """vLLM servers, through the completions API on token ids, and which replica each request goes to."""
 
+import math
 from collections import Counter, OrderedDict
 from collections.abc import AsyncIterator, Hashable, Iterator, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
@@ -38,14 +39,15 @@ class VllmBackend:
                 except aiohttp.ClientError as error:
                     status, content = 503, str(error).encode()
                 if status < 500:
-                    return _tokens(status, content)
+                    return _tokens(call, status, content)
                 await self._fleet.revive(address)
         raise SampleError(f"the server failed {REVIVALS} times: {content[:200].decode(errors='replace')}")
 
     def body(self, call: Completion) -> dict[str, Any]:
         """Every sampling field is set, or the server would fill it from the model's generation config."""
         variant = call.variant
-        return {
+        weighing = {"logprobs": 1, "logprob_token_ids": call.label_starts, "return_tokens_as_token_ids": True}
+        return (weighing if call.label_starts else {}) | {
             "prompt": call.prompt,
             "max_tokens": call.max_tokens,
             "seed": call.seed,
@@ -59,10 +61,11 @@ class VllmBackend:
             "skip_special_tokens": False,
             "structured_outputs": {"choice": call.labels} if call.labels else None,
             "return_token_ids": True,
+            "priority": call.priority,
         }
 
 
-def _tokens(status: int, content: bytes) -> Tokens:
+def _tokens(call: Completion, status: int, content: bytes) -> Tokens:
     if status != 200:
         complaint = f"the vLLM server answered {status}: {content[:300].decode(errors='replace')}"
         if status in (401, 403, 404):
@@ -73,7 +76,12 @@ def _tokens(status: int, content: bytes) -> Tokens:
     try:
         answer = orjson.loads(content)
         details = answer["usage"].get("prompt_tokens_details") or {}
-        return Tokens(list(answer["choices"][0]["token_ids"]), details.get("cached_tokens") or 0)
+        choice = answer["choices"][0]
+        mass = None
+        if call.label_starts:
+            logprobs = choice["logprobs"]["top_logprobs"][0]
+            mass = sum(math.exp(logprobs[f"token_id:{token}"]) for token in call.label_starts)
+        return Tokens(list(choice["token_ids"]), details.get("cached_tokens") or 0, mass)
     except (ValueError, LookupError, TypeError) as error:
         raise SampleError("the server's reply holds no token ids") from error
 

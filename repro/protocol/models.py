@@ -120,7 +120,12 @@ def variants_of(profile: Profile) -> list[Variant]:
     models = [name.lower() for name in profile.models]
     if not models:
         raise ReproError(f"The profile '{profile.name}' names no model. Give one with --model.")
-    for setting, given in (("substitute", profile.substitutes), ("endpoint", profile.endpoints)):
+    by_model = {
+        "substitute": profile.substitutes,
+        "endpoint": profile.endpoints,
+        "revision": profile.revisions,
+    }
+    for setting, given in by_model.items():
         if stray := {name.lower() for name in given} - {*models, explainer_name(profile.finetune).lower()}:
             raise ReproError(
                 f"The {setting} for '{min(stray)}' matches none of the models: {', '.join(models)}."
@@ -147,6 +152,8 @@ def model_variants(name: str, profile: Profile) -> list[Variant]:
         raise ReproError(
             f"A budget of {profile.budgets[-1]} leaves no room within max_tokens = {profile.max_tokens}."
         )
+    if (revision := _for_model(profile.revisions, name)) and Path(model.source).is_dir():
+        raise ReproError(f"{model.key} is a folder, which has no revisions. Leave --revision out.")
     variants = []
     for effort, budget in effort_names(profile.budgets).items():
         if model.reasoning_efforts and effort not in model.reasoning_efforts:
@@ -154,11 +161,10 @@ def model_variants(name: str, profile: Profile) -> list[Variant]:
                 f"{model.key} has only the efforts {', '.join(model.reasoning_efforts)}. Give fewer budgets."
             )
         source = model.source if budget else model.source_without_thinking or model.source
-        sampling = THINKING_SAMPLING if budget else PLAIN_SAMPLING
-        temperature, top_p, top_k = (None, None, None) if model.reasoning_efforts else sampling
+        temperature, top_p, top_k = _sampling(model, profile, budget)
         variants.append(
             Variant(
-                model=_key(model, profile),
+                model=_key(model, profile, revision),
                 effort=effort,
                 engine=(profile.engine or "embedded") if model.provider == "open" else model.provider,
                 source=source,
@@ -168,13 +174,25 @@ def model_variants(name: str, profile: Profile) -> list[Variant]:
                 top_p=top_p,
                 top_k=top_k,
                 reasoning_effort=model.reasoning_efforts[effort] if model.reasoning_efforts else None,
-                revision=model.revision if source == model.source else None,
+                revision=revision or model.revision if source == model.source else None,
                 endpoint=endpoint,
                 stands_for=stands_for,
                 rehearsal=profile.rehearsal,
             )
         )
     return variants
+
+
+def _sampling(model: Model, profile: Profile, budget: int) -> tuple[float | None, float | None, int | None]:
+    paper = THINKING_SAMPLING if budget else PLAIN_SAMPLING
+    temperature, top_p, top_k = (None, None, None) if model.reasoning_efforts else paper
+    if profile.top_k and model.provider == "openai":
+        raise ReproError(
+            f"OpenAI's API has no top-k, so {model.key} can't be run with one. Leave --top-k out."
+        )
+    if profile.top_k is not None:  # a vLLM server that is sent none takes the model's own
+        top_k = profile.top_k if model.provider == "open" else profile.top_k or None
+    return temperature if profile.temperature is None else profile.temperature, profile.top_p or top_p, top_k
 
 
 def _for_model(settings: dict[str, str], name: str) -> str | None:
@@ -194,14 +212,21 @@ def _find(name: str, endpoint: str | None) -> Model:
     return Model(key=name, name=name, provider="chat" if endpoint else "open", source=name)
 
 
-def _key(model: Model, profile: Profile) -> str:
+def _key(model: Model, profile: Profile, revision: str | None) -> str:
     """Only the paper's model under the paper's settings gets the paper's key, wherever its samples travel."""
     if profile.rehearsal:
         return f"rehearsal-{model.key}"
     as_in_paper = (
         dict(zip(EFFORTS, PAPER_BUDGETS, strict=True)).items() >= effort_names(profile.budgets).items()
     )
-    if model.key in PAPER_MODELS and not (as_in_paper and profile.max_tokens == PAPER_MAX_TOKENS):
+    own = (
+        profile.temperature,
+        profile.top_p,
+        profile.top_k,
+        revision if revision != model.revision else None,
+    )
+    as_in_paper &= profile.max_tokens == PAPER_MAX_TOKENS and all(setting is None for setting in own)
+    if model.key in PAPER_MODELS and not as_in_paper:
         return model.key + ALTERED
     return model.key
 

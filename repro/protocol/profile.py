@@ -1,5 +1,6 @@
 """A profile: which models meet which problems, under which settings."""
 
+from itertools import permutations
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -10,12 +11,31 @@ from repro.core.errors import ReproError
 from repro.core.resources import ROOT
 from repro.core.settings import AnyCase, checked, read_settings
 from repro.problems.source import ProblemSource, spread_settings
+from repro.protocol.prompts import Rating, Wording, wording
 from repro.protocol.recordings import all_recordings
 
 FOLDER = ROOT / "paper_targets" / "profiles"
 PAPER_BUDGETS = (0, 1024, 8192)
 PAPER_MAX_TOKENS = 40_000
 PAPER_TRIALS, PAPER_RATINGS = 4, 8
+
+
+class RatingPrompt(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", str_strip_whitespace=True)
+
+    text: str = Field(min_length=1)
+    labels: tuple[Annotated[str, BeforeValidator(str), Field(min_length=1, max_length=100)], ...] | None = (
+        Field(None, min_length=5, max_length=5)
+    )
+    """From level 1 to level 5. None keeps the paper's."""
+
+    @field_validator("labels")
+    @classmethod
+    def _told_apart(cls, labels: tuple[str, ...] | None) -> tuple[str, ...] | None:
+        for one, other in permutations(labels or (), 2):
+            if other.startswith(one):
+                raise ValueError(f"'{other}' begins with '{one}', so a reply can't tell them apart")
+        return labels
 
 
 class Profile(BaseModel):
@@ -33,6 +53,8 @@ class Profile(BaseModel):
     """Base URLs by model. A model that the kit doesn't know is then reached through Chat Completions."""
     substitutes: dict[str, str] = {}
     """For a model of the paper's, the model to run in its place."""
+    revisions: dict[str, str] = {}
+    """By model: a commit, branch or tag of open weights, or the snapshot that an API must serve."""
     data: Annotated[str, BeforeValidator(str)] = "upstream"
     """`upstream`, `mini`, or a folder of the data sets' files."""
     problems: tuple[ProblemSource, ...] = ()
@@ -48,6 +70,16 @@ class Profile(BaseModel):
     ratings: int = Field(PAPER_RATINGS, ge=1, le=64)
     cues: tuple[str, ...] | None = Field(None, min_length=5, max_length=5)
     """Five sentences, from very easy to very hard, in place of the paper's."""
+    rating_prompts: dict[
+        Literal["difficulty", "confidence", "difficulty_after"],
+        dict[Literal["word", "numeric"], RatingPrompt],
+    ] = {}
+    """By probe and scale, in place of the paper's."""
+    system_prompt: str | None = None
+    temperature: float | None = Field(None, ge=0, le=2)
+    top_p: float | None = Field(None, gt=0, le=1)
+    top_k: int | None = Field(None, ge=0)
+    """These three hold at every budget. None takes the paper's values, and a `top_k` of 0 sets no limit."""
     seed: int = 0
     demonstration: bool = False
     """The run shows the pipeline, and gets no verdicts."""
@@ -59,6 +91,27 @@ class Profile(BaseModel):
     """Changes to Appendix C's recipe."""
 
     _spread = model_validator(mode="before")(spread_settings)
+
+    @field_validator("budgets", "datasets", mode="before")
+    @classmethod
+    def _split(cls, given: Any) -> Any:
+        return given.replace(",", " ").split() if isinstance(given, str) else given
+
+    @field_validator("models", mode="before")
+    @classmethod
+    def _one(cls, given: Any) -> Any:
+        return [given] if isinstance(given, str | Path) else given
+
+    @field_validator("cues", mode="before")
+    @classmethod
+    def _lines(cls, given: Any) -> Any:
+        """A path names a file with one cue a line."""
+        if not isinstance(given, Path):
+            return given
+        try:
+            return [line.strip() for line in given.read_text("utf-8-sig").splitlines() if line.strip()]
+        except (OSError, UnicodeDecodeError) as error:
+            raise ValueError(f"{given} can't be read as UTF-8 text: {error}") from error
 
     @field_validator("budgets")
     @classmethod
@@ -104,7 +157,18 @@ class Profile(BaseModel):
 
     @property
     def paper_protocol(self) -> bool:
-        return (self.trials, self.ratings, self.cues) == (PAPER_TRIALS, PAPER_RATINGS, None)
+        return (self.trials, self.ratings, self.wording()) == (PAPER_TRIALS, PAPER_RATINGS, wording())
+
+    def wording(self) -> Wording:
+        paper = wording()
+        ratings = {probe: dict(scales) for probe, scales in paper.ratings.items()}
+        for probe, scales in self.rating_prompts.items():
+            for scale, own in scales.items():
+                ratings[probe][scale] = Rating(
+                    text=own.text, labels=own.labels or ratings[probe][scale].labels
+                )
+        changes = {"cues": self.cues or paper.cues, "ratings": ratings, "system": self.system_prompt or None}
+        return paper.model_copy(update=changes)
 
 
 def profile_names() -> list[str]:

@@ -10,6 +10,7 @@ from repro.core.errors import ReproError
 from repro.core.records import Dataset, Problem
 from repro.protocol.models import PAPER_MODELS, variants_of
 from repro.protocol.profile import Profile
+from repro.protocol.prompts import Wording
 from repro.protocol.targets import Ask, Target
 from repro.protocol.tuning import is_tuned, tuning_subset
 from repro.protocol.variant import Variant
@@ -28,6 +29,10 @@ class Study:
     """The profile's part of them, interleaved so that every prefix is a balanced, stratified part."""
     work: Work
     """Fine-tuned variants join it once they are trained."""
+
+    @cached_property
+    def wording(self) -> Wording:
+        return self.profile.wording()
 
     def trials(self, ask: Ask) -> int:
         return self.profile.trials if ask.probe == "solve" else self.profile.ratings

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from repro.core.records import Message, Problem
-from repro.protocol.prompts import labels_for, wording
+from repro.protocol.prompts import wording
 from repro.protocol.providers import PROVIDERS, Provider
 from repro.protocol.targets import Ask
 
@@ -53,6 +53,10 @@ class Variant:
     """The paper's model that this one substitutes for."""
     rehearsal: bool = False
     """Replies come from the loopback stand-in for an API, and never count as a reproduction."""
+    config_overrides: str | None = None
+    """JSON: changes to the model's `config.json`."""
+    markers: str | None = None
+    """The name of the model's thinking markers, where they are not `<think>` and `</think>`."""
 
     @property
     def open_weights(self) -> bool:
@@ -78,10 +82,16 @@ def variant_fingerprint(variant: Variant, seed: int) -> str:
     return _digest({name: value for name, value in fields.items() if value is not None})
 
 
-def prompt_fingerprint(problem: Problem, ask: Ask, messages: tuple[Message, ...], solves: int) -> str:
+def prompt_fingerprint(
+    problem: Problem,
+    ask: Ask,
+    messages: tuple[Message, ...],
+    solves: int,
+    labels: tuple[str, ...] | None = None,
+) -> str:
     """`solves` decides which answer an after-solving rating is shown."""
     shown = solves if ask.probe == "difficulty_after" else None
-    return _digest([problem.dataset, problem.id, ask, messages, labels_for(ask), shown])
+    return _digest([problem.dataset, problem.id, ask, messages, labels, shown])
 
 
 def sample_key(variant: str, prompt: str, trial: int) -> str:

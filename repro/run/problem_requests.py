@@ -97,12 +97,14 @@ class ProblemRequests:
 
     def _request(self, variant: Variant, ask: Ask, trial: int, answer: str | None = None) -> PlacedRequest:
         if ask not in self._messages:
-            self._messages[ask] = messages_for(self._problem, ask, self._study.profile.cues)
+            self._messages[ask] = messages_for(self._problem, ask, self._study.wording)
         messages = self._messages[ask] if answer is None else with_answer(self._messages[ask], answer)
         ours, prompt = self._stored.variant(variant), self._stored.prompt(self._problem, ask)
         key = sample_key(ours.fingerprint, prompt.fingerprint, trial)
         group = f"{self._problem.dataset}/{self._problem.id}"
+        labels = labels_for(ask, self._study.wording)
+        start = self._stored.start(variant, self._problem, ask, trial)
         return PlacedRequest(
             Place(ours.id, prompt.id, trial),
-            Request(key, variant, messages, labels_for(ask), seed_of(key), group),
+            Request(key, variant, messages, labels, seed_of(key), group, start),
         )

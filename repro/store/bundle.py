@@ -111,4 +111,7 @@ def _check_store(folder: Path) -> None:
 
 def _schema(db: sqlite3.Connection) -> set[tuple[str, str, str | None]]:
     # A stored table's text includes its comments, which may change between releases. Only it has a root page.
-    return set(db.execute("SELECT type, name, iif(rootpage, NULL, sql) FROM sqlite_schema"))
+    every = (
+        "SELECT * FROM sqlite_schema UNION ALL SELECT * FROM sqlite_temp_schema"  # an older format's are temp
+    )
+    return set(db.execute(f"SELECT type, name, iif(rootpage, NULL, sql) FROM ({every})"))

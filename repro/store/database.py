@@ -11,9 +11,10 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from repro.core.errors import ReproError
+from repro.core.redaction import redact_all
 
 FILE_NAME = "run.sqlite"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 APPLICATION_ID = 0x44505252  # tells a run from any other SQLite file
 
 
@@ -43,7 +44,9 @@ class Store:
 
     def put(self, topic: str, key: str, value: Any) -> None:
         with self.transaction() as db:
-            db.execute("INSERT OR REPLACE INTO journal VALUES (?, ?, ?)", (topic, key, json.dumps(value)))
+            db.execute(
+                "INSERT OR REPLACE INTO journal VALUES (?, ?, ?)", (topic, key, json.dumps(redact_all(value)))
+            )
 
     def get(self, topic: str, key: str) -> Any:
         rows = self.query("SELECT value FROM journal WHERE topic = ? AND key = ?", (topic, key))
@@ -63,9 +66,10 @@ def read_run(folder: Path) -> Iterator[Store]:
     """A consistent snapshot of a run, which another process may be writing."""
     _require_run(folder)
     with _explained(folder), closing(_connect(folder)) as db:
-        db.execute("PRAGMA query_only = ON")
         db.execute("BEGIN")
-        _check_format(db, folder)
+        for script in _upgrades(db, folder, "temp"):
+            db.execute(script)
+        db.execute("PRAGMA query_only = ON")
         yield Store(folder, db)
 
 
@@ -89,10 +93,10 @@ def write_run(folder: Path, *, create: bool = True) -> Iterator[Store]:
             ) from error
         db = stack.enter_context(closing(_connect(folder)))
         if not db.execute("SELECT 1 FROM sqlite_schema").fetchall():
-            schema = Path(__file__).with_name("schema.sql").read_text(encoding="utf-8")
-            marks = f"PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {FORMAT_VERSION};"
-            db.executescript(f"BEGIN; {schema} {marks} COMMIT;")
-        _check_format(db, folder)
+            marks = f"PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = 1;"
+            db.executescript(f"BEGIN; {_script('schema.sql')} {marks} COMMIT;")
+        if upgrades := _upgrades(db, folder, "main"):
+            db.executescript(f"BEGIN; {''.join(upgrades)} PRAGMA user_version = {FORMAT_VERSION}; COMMIT;")
         db.execute("PRAGMA journal_mode = WAL")
         db.execute("PRAGMA synchronous = FULL")
         try:
@@ -116,7 +120,12 @@ def _require_run(folder: Path) -> None:
         )
 
 
-def _check_format(db: sqlite3.Connection, folder: Path) -> None:
+def _script(name: str) -> str:
+    return Path(__file__).with_name(name).read_text(encoding="utf-8")
+
+
+def _upgrades(db: sqlite3.Connection, folder: Path, schema: str) -> list[str]:
+    """The statements that bring the run to today's format: in its file for `main`, and beside it for `temp`."""
     if db.execute("PRAGMA application_id").fetchone()[0] != APPLICATION_ID:
         raise ReproError(f"{folder / FILE_NAME} is not a run of this kit. Name another folder.")
     version = db.execute("PRAGMA user_version").fetchone()[0]
@@ -125,6 +134,8 @@ def _check_format(db: sqlite3.Connection, folder: Path) -> None:
             f"The run in {folder} has store format {version}, and this release reads up to {FORMAT_VERSION}. "
             "Upgrade the kit."
         )
+    later = range(max(version, 1) + 1, FORMAT_VERSION + 1)
+    return [_script(f"format{number}.sql").format(schema=schema) for number in later]
 
 
 @contextmanager

@@ -18,6 +18,7 @@ _NUMBERS = np.dtype(
     + [(name, "f4") for name in ("thinking_tokens", "answer_tokens")]
     + [("cut", "?"), ("truncated", "?")]
 )
+_DRAWS = np.dtype([("sample", "i8"), ("label_mass", "f4"), ("redrawn", "i2")])
 _NUMBERS_SQL = """
     SELECT s.id, s.variant, s.prompt, s.trial, s.rating, ours.correct, theirs.correct, published.correct,
            s.thinking_tokens, s.answer_tokens, s.cut IS 1, s.finish IS 'length'
@@ -80,7 +81,15 @@ def _samples(store: Store, setup: Setup) -> pd.DataFrame:
         **{name: column.array.take(at_prompt[keep]) for name, column in prompts.items()},
         **{name: numbers[name][keep] for name in (_NUMBERS.names or ())[3:]},
     }
-    return pd.DataFrame(columns, copy=False)
+    return pd.DataFrame(columns | _draws(store, columns["sample_id"]), copy=False)
+
+
+def _draws(store: Store, ids: np.ndarray) -> dict[Hashable, np.ndarray]:
+    """Few samples have a row, so a join would cost more than it gives."""
+    rows = np.fromiter(store.db.execute("SELECT * FROM draws"), _DRAWS)
+    at = pd.Index(rows["sample"]).get_indexer(pd.Index(ids))
+    padded = np.append(rows, np.array((0, np.nan, 0), _DRAWS))  # which is where -1 points
+    return {name: padded[name][at] for name in ("label_mass", "redrawn")}
 
 
 def _lookup(store: Store, table: str, columns: list[str]) -> pd.DataFrame:

@@ -6,6 +6,7 @@ from queue import SimpleQueue
 from typing import NamedTuple, Self
 
 from repro.core.records import Reply
+from repro.core.redaction import redact
 from repro.store.database import Store
 
 
@@ -84,16 +85,18 @@ class Recorder:
 def _insert(db: sqlite3.Connection, sample: Sample) -> None:
     reply = sample.reply
     counts = (reply.thinking_tokens, reply.answer_tokens, reply.prompt_tokens, reply.cached_tokens)
-    facts = (reply.cut, reply.finish, reply.served_model, reply.dollars)
+    facts = (reply.cut, reply.finish, _storable(reply.served_model), reply.dollars)
     row = db.execute(
         "INSERT INTO samples VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
         (*sample.place, sample.seed, sample.rating, *counts, *facts),
     )
     texts = (row.lastrowid, reply.thinking and _storable(reply.thinking), _storable(reply.response))
     db.execute("INSERT INTO texts VALUES (?, ?, ?)", texts)
+    if reply.label_mass is not None or reply.redrawn:
+        db.execute("INSERT INTO draws VALUES (?, ?, ?)", (row.lastrowid, reply.label_mass, reply.redrawn))
     db.execute("DELETE FROM failures WHERE variant = ? AND prompt = ? AND trial = ?", sample.place)
 
 
 def _storable(text: str) -> str:
     """JSON can carry half of a surrogate pair, which SQLite refuses."""
-    return text.encode(errors="replace").decode()
+    return redact(text).encode(errors="replace").decode()

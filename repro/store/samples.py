@@ -8,13 +8,14 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from repro.core.errors import ReproError
-from repro.core.records import Problem
-from repro.protocol.prompts import messages_for
+from repro.core.records import Problem, Reply
+from repro.protocol.prompts import labels_for, messages_for
 from repro.protocol.study import Study
 from repro.protocol.targets import NEEDS, Ask
 from repro.protocol.tuning import ALTERED, is_tuned
 from repro.protocol.variant import Variant, prompt_fingerprint, variant_fingerprint
 from repro.protocol.vote import next_trials
+from repro.store.carrying import Carried, find_carried
 from repro.store.database import Store
 from repro.store.provenance import Setup, pinned, read_setup, record_step, save_problems, save_setup
 
@@ -33,10 +34,10 @@ class StoredRow(NamedTuple):
 class StoredSamples:
     def __init__(self, store: Store, study: Study) -> None:
         self._store, self._study = store, study
-        profile = study.profile
+        profile, words = study.profile, study.wording
         self._prompts = {
             (problem.dataset, problem.id, ask): prompt_fingerprint(
-                problem, ask, messages_for(problem, ask, profile.cues), profile.trials
+                problem, ask, messages_for(problem, ask, words), profile.trials, labels_for(ask, words)
             )
             for problem in study.problems
             for ask in ALL_ASKS
@@ -65,6 +66,11 @@ class StoredSamples:
         )
         return rows[0][0] if rows else None
 
+    def start(self, variant: Variant, problem: Problem, ask: Ask, trial: int) -> Reply | None:
+        """The solution to continue, if a lower cap cut this one off."""
+        carried = self._carried.get(variant)
+        return carried.start(self.prompt(problem, ask).id, trial) if carried else None
+
     def enter(self, *, keep_other_models: bool) -> None:
         """Make this study the run's current one. Rows that it replaces keep their samples, unread."""
         study = self._study
@@ -75,7 +81,7 @@ class StoredSamples:
                     {ask for v in study.work for ask in wanted[v, problem.dataset, problem.id]}
                 ):
                     if (row := self.prompt(problem, ask)).id < 0:
-                        messages = json.dumps(messages_for(problem, ask, study.profile.cues))
+                        messages = json.dumps(messages_for(problem, ask, study.wording))
                         values = (problem.dataset, problem.id, *ask, row.fingerprint, messages)
                         inserted = db.execute(
                             "INSERT INTO prompts VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, 1)", values
@@ -102,6 +108,8 @@ class StoredSamples:
                     self.prompt(p, ask).id for p in study.problems for ask in wanted[variant, p.dataset, p.id]
                 )
                 self._enter_variant(variant, asked)
+                if variant in self._carried:
+                    self._carried[variant].copy_to(self.variant(variant).id)
 
     def _enter_variant(self, variant: Variant, asked: Iterable[int]) -> None:
         fingerprint = self._variants[variant]
@@ -127,17 +135,24 @@ class StoredSamples:
             "SELECT fingerprint, id FROM variants UNION ALL SELECT fingerprint, id FROM prompts"
         )
         self._ids = dict(rows)
+        profile = self._study.profile
+        self._carried = {
+            variant: carried
+            for variant in self._variants
+            if (carried := find_carried(self._store, variant, self.variant(variant).id, profile))
+        }
         self._held = {
-            variant: stored_trials(self._store, self.variant(variant).id) for variant in self._variants
+            variant: stored_trials(self._store, self.variant(variant).id, self._carried.get(variant))
+            for variant in self._variants
         }
 
 
-def stored_trials(store: Store, variant_id: int) -> dict[int, Trials]:
+def stored_trials(store: Store, variant_id: int, carried: Carried | None = None) -> dict[int, Trials]:
     """By prompt id. Equal patterns share one object, which keeps a large run small in memory."""
-    sql = (
-        "SELECT prompt, group_concat(trial * 8 + ifnull(rating, 0)) FROM samples WHERE variant = ? GROUP BY 1"
-    )
-    return {prompt: _unpack(packed) for prompt, packed in store.query(sql, (variant_id,))}
+    sql = """SELECT prompt, group_concat(trial * 8 + ifnull(rating, 0)) FROM samples
+             WHERE variant = ? OR id IN (SELECT value FROM json_each(?)) GROUP BY 1"""
+    values = (variant_id, json.dumps(carried.valid if carried else []))
+    return {prompt: _unpack(packed) for prompt, packed in store.query(sql, values)}
 
 
 @lru_cache(1 << 16)

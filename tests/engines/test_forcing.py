@@ -114,7 +114,9 @@ def test_a_turn_that_ends_while_thinking_has_no_answer_but_still_a_rating():
 def test_only_the_label_is_constrained():
     engine = scripted_engine("m" * 9, "hard<end>")
     draw(engine, 3, labels=("easy", "hard"))
-    assert [call.labels for call in engine.backend.calls] == [None, ("easy", "hard")]
+    thinking, label, weighing = engine.backend.calls
+    assert [call.labels for call in (thinking, label, weighing)] == [None, ("easy", "hard"), None]
+    assert (weighing.prompt, weighing.max_tokens) == (label.prompt, 1)
 
 
 def test_an_engine_that_stops_early_for_no_reason_gives_no_sample():

@@ -3,7 +3,7 @@ import json
 
 from repro.core.records import Message, Problem
 from repro.problems.load import load_datasets
-from repro.protocol.prompts import labels_for, messages_for, with_answer
+from repro.protocol.prompts import labels_for, messages_for, with_answer, wording
 from repro.protocol.targets import SOLVE, Ask
 
 AIME = Problem("aime", "1", "math", "Find n.")
@@ -29,7 +29,8 @@ def test_a_cue_comes_last_after_a_blank_line():
         "Find n.\nYour final answer should be an integer ranging from 0 to 999, inclusive. Please reason step by "
         "step, and put your final answer within \\boxed{}\n\nNote that this is an easy question."
     )
-    assert messages_for(AIME, Ask("solve", cue=5), "abcde")[0].content.endswith("{}\n\ne")
+    reworded = wording().model_copy(update={"cues": "abcde"})
+    assert messages_for(AIME, Ask("solve", cue=5), reworded)[0].content.endswith("{}\n\ne")
 
 
 def test_a_users_mathematics_is_not_told_that_answers_end_at_999():

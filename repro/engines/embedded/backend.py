@@ -42,6 +42,7 @@ class EmbeddedBackend:
 
     def __exit__(self, *error: object) -> None:
         self._closed = True
+        self._model.interrupt()
         self._wake.set()
         self._thread.join()
         self._model.close()
@@ -83,7 +84,9 @@ class EmbeddedBackend:
                 self._running.remove(sequence)
                 self._slots.keep(sequence)
                 with suppress(InvalidStateError):  # it was cancelled
-                    sequence.result.set_result(Tokens(sequence.generated, sequence.cached))
+                    sequence.result.set_result(
+                        Tokens(sequence.generated, sequence.cached, sequence.label_mass)
+                    )
 
     def _schedule(self) -> list[tuple[Sequence, int]]:
         """How many tokens each sequence reads in this step, oldest first.
@@ -127,6 +130,8 @@ class Sampler:
         scores, tokens = (part.cpu().numpy() for part in logits.topk(min(most, logits.shape[1])))
         chosen = []
         for row, sequence in enumerate(sequences):
+            if sequence.call.label_starts:
+                sequence.label_mass = float(logits[row].softmax(0)[list(sequence.call.label_starts)].sum())
             if sequence.call.labels:
                 allowed = self._allowed(sequence.call.labels, sequence.generated)
                 best = logits[row, allowed].sort(descending=True)
@@ -156,7 +161,9 @@ class Sampler:
 
 def _pick(descending: np.ndarray, sequence: Sequence) -> int:
     variant = sequence.call.variant
-    scores = descending[: variant.top_k].astype(np.float64) / (variant.temperature or 1.0)
+    if variant.temperature == 0:
+        return 0
+    scores = descending[: variant.top_k or None].astype(np.float64) / (variant.temperature or 1.0)
     mass = np.cumsum(np.exp(scores - scores[0]))
     nucleus = mass[np.searchsorted(mass, (variant.top_p or 1.0) * mass[-1])]
     return int(np.searchsorted(mass, sequence.dice.random() * nucleus))

@@ -24,6 +24,7 @@ class Sequence:
         self.slots: Indices = np.empty(0, dtype=np.int64)
         """Where the cache holds the keys and values of the first tokens."""
         self.cached = 0
+        self.label_mass: float | None = None
         self.dice = random.Random(call.seed)
         """Its own, so that the sample doesn't depend on what else is in the batch."""
 

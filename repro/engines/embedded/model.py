@@ -1,23 +1,28 @@
 """Loading a transformers model, and running it one packed step at a time."""
 
 import gc
-import os
+import json
 from typing import Any
 
 import numpy as np
+import psutil
 import torch
-from transformers import AutoModelForCausalLM
+from transformers import AutoConfig, AutoModelForCausalLM
+from transformers.modeling_layers import GradientCheckpointingLayer
 from transformers.utils import logging
 
 from repro.core.errors import ReproError
 from repro.core.hub import loading
 from repro.engines.embedded import attention
 from repro.engines.embedded.cache import Indices
+from repro.engines.embedded.widening import widen
 from repro.engines.quantizer import import_bitsandbytes
 from repro.protocol.variant import Variant, hub_revision
 
 MOST_SLOTS = 1 << 20
 CHECKED_TOKENS = 12
+WIDENED_FROM = 500_000_000
+"""Parameters. A smaller model is kept in float32 on a CPU, which is a little quicker."""
 
 
 class PackedModel:
@@ -26,7 +31,7 @@ class PackedModel:
         # On a CPU float32 is quicker than bfloat16, and keeps a seeded sample independent of its batch.
         self.dtype = torch.bfloat16 if self.device.type == "cuda" else torch.float32
         try:
-            self._model = _load(variant, self.dtype).to(self.device).eval()
+            self._model = _load(variant, self.device).to(self.device).eval()
         except torch.OutOfMemoryError as error:
             raise ReproError(
                 f"The weights of {variant.source} don't fit in the GPU's free memory. "
@@ -46,6 +51,16 @@ class PackedModel:
             (config.num_hidden_layers, self.slots, *slot), dtype=self.dtype, device=self.device
         )
         self._pack(variant.source)
+
+    def interrupt(self) -> None:
+        """From any thread: end the step that is running, which on a CPU can take minutes, at its next layer."""
+
+        def refuse(*_: Any) -> None:
+            raise InterruptedError("the embedded engine was closed")
+
+        for module in self._model.modules():
+            if isinstance(module, GradientCheckpointingLayer):
+                module.register_forward_pre_hook(refuse)
 
     @torch.inference_mode()
     def logits(self, reads: list[tuple[Indices, Indices]]) -> torch.Tensor:
@@ -70,7 +85,7 @@ class PackedModel:
     def _cache_bytes(self) -> int:
         if self.device.type == "cuda":
             return int(torch.cuda.mem_get_info()[0] * 0.6)
-        return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") // 4
+        return int(psutil.virtual_memory().total // 4)
 
     @torch.inference_mode()
     def _pack(self, source: str) -> None:
@@ -90,16 +105,27 @@ class PackedModel:
             raise refusal
 
 
-def _load(variant: Variant, dtype: torch.dtype) -> Any:
+def _load(variant: Variant, device: torch.device) -> Any:
     logging.disable_progress_bar()
-    # `use_kernels` would fetch code from the hub and run it.
+    revision, on_gpu = hub_revision(variant), device.type == "cuda"
     with loading(variant.source):
+        overrides = json.loads(variant.config_overrides or "{}")
+        config = AutoConfig.from_pretrained(variant.source, revision=revision, **overrides)
+        # `use_kernels` would fetch code from the hub and run it.
         model = AutoModelForCausalLM.from_pretrained(
-            variant.source, revision=hub_revision(variant), dtype=dtype, use_kernels=False
+            variant.source,
+            revision=revision,
+            config=config,
+            dtype=torch.bfloat16 if on_gpu else "auto",
+            use_kernels=False,
         )
-    if not variant.adapter:
-        return model
-    import_bitsandbytes()
-    from peft import PeftModel
+    if variant.adapter:
+        import_bitsandbytes()
+        from peft import PeftModel
 
-    return PeftModel.from_pretrained(model, variant.adapter.path).merge_and_unload()
+        # Merging into 16 bits would round a small update away.
+        wide = model if on_gpu else model.float()
+        return PeftModel.from_pretrained(wide, variant.adapter.path).merge_and_unload()
+    if on_gpu or model.dtype == torch.float32:
+        return model
+    return widen(model) if model.num_parameters() >= WIDENED_FROM else model.float()
