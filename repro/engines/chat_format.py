@@ -1,5 +1,6 @@
 """A model's chat template and tokenizer: messages to token ids and back, and where its thinking ends."""
 
+import re
 from bisect import bisect_left
 from collections.abc import Sequence
 from contextlib import suppress
@@ -46,7 +47,7 @@ class ChatFormat:
             tokenize=False,
             add_generation_prompt=True,
             enable_thinking=thinking,
-            strftime_now=TODAY.strftime,
+            chat_template=_undated(self.tokenizer.get_chat_template()),
         )
         opened, closed = text.rstrip().endswith(OPEN), text.rstrip().endswith(CLOSE)
         if thinking and not opened:
@@ -55,6 +56,12 @@ class ChatFormat:
             # This template ignores the switch, and its model would think without limit.
             text += f"\n{CLOSE}\n\n" if opened else f"{OPEN}\n\n{CLOSE}\n\n"
         return self.encode(text)
+
+
+def _undated(template: str) -> str:
+    """transformers turns a function among the template's arguments into text, so the calls are replaced."""
+    calls = r"""strftime_now\(\s*(["'])(.*?)\1\s*\)"""
+    return re.sub(calls, lambda call: repr(TODAY.strftime(call[2])), template)
 
 
 def chat_format(variant: Variant) -> ChatFormat:
