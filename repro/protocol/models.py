@@ -1,11 +1,12 @@
 """The models that the kit knows, one file each in `paper_targets/models/`, and their variants under a profile."""
 
+import json
 import os
 from dataclasses import dataclass
 from datetime import date
 from functools import cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from pydantic import BaseModel, ConfigDict, field_validator
 
@@ -66,6 +67,10 @@ class Model(BaseModel):
     """Other weights for effort `none`, where the model can't stop thinking."""
     revision: str | None = None
     """The commit of `source`, or for an API model the snapshot that every reply must name."""
+    config_overrides: dict[str, Any] | None = None
+    """Top-level keys that replace those of the config.json of `source`. By default the kit derives what it needs."""
+    markers: str | None = None
+    """A name from `repro/core/markers.toml`, where the chat template doesn't show which the model uses."""
     reasoning_efforts: dict[str, str] | None = None
     """For a model that takes named efforts and no sampling settings: its name for each of ours."""
     paper_order: int | None = None
@@ -161,6 +166,8 @@ def model_variants(name: str, profile: Profile) -> list[Variant]:
                 f"{model.key} has only the efforts {', '.join(model.reasoning_efforts)}. Give fewer budgets."
             )
         source = model.source if budget else model.source_without_thinking or model.source
+        weights = model if source == model.source else _with_source(source)
+        overrides = weights.config_overrides
         temperature, top_p, top_k = _sampling(model, profile, budget)
         variants.append(
             Variant(
@@ -174,13 +181,20 @@ def model_variants(name: str, profile: Profile) -> list[Variant]:
                 top_p=top_p,
                 top_k=top_k,
                 reasoning_effort=model.reasoning_efforts[effort] if model.reasoning_efforts else None,
-                revision=revision or model.revision if source == model.source else None,
+                revision=(revision if weights is model else None) or weights.revision,
+                config_overrides=json.dumps(overrides, sort_keys=True) if overrides else None,
+                markers=weights.markers,
                 endpoint=endpoint,
                 stands_for=stands_for,
                 rehearsal=profile.rehearsal,
             )
         )
     return variants
+
+
+def _with_source(source: str) -> Model:
+    listed = (model for model in known_models().values() if model.source == source)
+    return next(listed, Model(key=source, name=source, source=source))
 
 
 def _sampling(model: Model, profile: Profile, budget: int) -> tuple[float | None, float | None, int | None]:

@@ -66,10 +66,9 @@ def read_run(folder: Path) -> Iterator[Store]:
     """A consistent snapshot of a run, which another process may be writing."""
     _require_run(folder)
     with _explained(folder), closing(_connect(folder)) as db:
-        db.execute("BEGIN")
-        for script in _upgrades(db, folder, "temp"):
-            db.execute(script)
+        db.executescript("".join(_upgrades(db, folder, "temp")))
         db.execute("PRAGMA query_only = ON")
+        db.execute("BEGIN")
         yield Store(folder, db)
 
 
