@@ -40,10 +40,12 @@ class EngineOptions:
     def api(self) -> ApiOptions:
         return ApiOptions(self.batch, self.max_dollars, self.concurrency)
 
+    def served_here(self, variant: Variant) -> bool:
+        return variant.engine == "vllm" and not (self.servers or self.ray_address)
+
     def in_image(self, variant: Variant) -> bool:
         """Whether the kit runs these weights in the GPU image, on this machine."""
-        served_here = variant.engine == "vllm" and not (self.servers or self.ray_address)
-        return served_here and choose_launcher(self.launcher) == "docker"
+        return self.served_here(variant) and choose_launcher(self.launcher) == "docker"
 
 
 def with_engine(profile: Profile, options: EngineOptions) -> Profile:
@@ -60,8 +62,18 @@ def engine_groups(variants: Iterable[Variant]) -> list[list[Variant]]:
     for variant in variants:
         # vLLM holds several adapters at once; the embedded engine merges one into the weights.
         apart = {"vllm": None, "embedded": variant.adapter}.get(variant.engine, variant.model)
-        groups[variant.engine, variant.source, variant.revision, apart].append(variant)
+        groups[variant.engine, variant.source, variant.revision, variant.config_overrides, apart].append(
+            variant
+        )
     return list(groups.values())
+
+
+def check_machine(variants: Sequence[Variant], options: EngineOptions) -> None:
+    """The part of `check_engines` that needs no network: a GPU, and a way to start vLLM on it."""
+    if any(map(options.served_here, variants)):
+        from repro.serving.checks import usable_gpus
+
+        usable_gpus(options.serving)
 
 
 def check_engines(variants: Sequence[Variant], options: EngineOptions) -> None:

@@ -11,7 +11,7 @@ from repro.backends.opening import EngineOptions, check_engines, engine_groups, 
 from repro.backends.ray_workers import Node, Worker, Workers, joined, live_nodes
 from repro.core.errors import ReproError
 from repro.core.hub import folder_digest
-from repro.engines.base import Completion, Tokens
+from repro.engines.base import Completion, SampleError, Tokens
 from repro.engines.vllm import Router
 from repro.protocol.variant import Variant
 
@@ -32,10 +32,12 @@ class EngineWorker(Worker):
     async def check(self, variants: Sequence[Variant], options: EngineOptions) -> None:
         check_engines(variants, dataclasses.replace(options, ray_address=None))
 
-    async def open(self, variants: Sequence[Variant], options: EngineOptions) -> ReplicaLimits:
+    async def open(
+        self, variants: Sequence[Variant], options: EngineOptions, digest: str | None
+    ) -> ReplicaLimits:
+        """`digest` is that of the model's folder on the machine that runs the study."""
         await self.check(variants, options)
-        source = Path(variants[0].source)
-        if source.is_dir() and folder_digest(source) != variants[0].revision:
+        if _digest(source := variants[0].source) != digest:
             raise ReproError(f"Its {source} holds other files than this machine's. Copy the folder again.")
         self._backend = await self._stack.enter_async_context(open_backend(variants, options))
         return ReplicaLimits(self._backend.context, self._backend.concurrency, self._backend.served_model)
@@ -56,12 +58,12 @@ class ClusterBackend:
         self.served_model = " | ".join(sorted({offer.served_model for offer in offers}))
 
     async def complete(self, call: Completion) -> Tokens:
-        """A call that a node took with it goes to another, with the same seed. One answer comes back."""
-        while True:
-            actors = self._workers.actors()
-            with self._router.route(call.group, list(actors)) as node, self._workers.dropping(node):
-                drawn: Tokens = await actors[node].complete.remote(call)
-                return drawn
+        actors = self._workers.actors()
+        with self._router.route(call.group, list(actors)) as node, self._workers.dropping(node):
+            drawn: Tokens = await actors[node].complete.remote(call)
+            return drawn
+        # A node takes mostly long replies with it, so the run must know that this one is drawn afresh.
+        raise SampleError(f"node {node} failed while it drew the reply", begun=True)
 
 
 def check_cluster(variants: Sequence[Variant], options: EngineOptions) -> None:
@@ -86,9 +88,15 @@ async def open_cluster_backend(
         workers = _workers_for(variants[0].source)
         try:
             await asyncio.to_thread(workers.greet)
-            yield ClusterBackend(workers, await asyncio.to_thread(workers.ask_all, "open", variants, options))
+            digest = await asyncio.to_thread(_digest, variants[0].source)
+            offers = await asyncio.to_thread(workers.ask_all, "open", variants, options, digest)
+            yield ClusterBackend(workers, offers)
         finally:
             await asyncio.to_thread(workers.dismiss)
+
+
+def _digest(source: str) -> str | None:
+    return folder_digest(Path(source)) if Path(source).is_dir() else None
 
 
 def _workers_for(source: str) -> Workers:

@@ -42,7 +42,7 @@ def sandboxes() -> Iterator[Finding]:
 def engines() -> Iterator[Finding]:
     yield _finding("GPUs", _gpus)
     yield _finding("vLLM in Docker", _docker)
-    yield _finding("vLLM, local", local_vllm)
+    yield _finding("vLLM, local", _local)
     yield _finding("embedded", partial(_installed, "local", "torch"))
     yield _finding("fine-tuning, local", partial(_installed, "finetune", "trl", "peft", "bitsandbytes"))
     yield _finding("cluster", partial(_installed, "ray", "ray"))
@@ -95,6 +95,11 @@ def _docker() -> str:
     with closing(docker_client()) as client:
         state = "is here" if has_base(client) else "will be downloaded"
         return f"Docker {client.version()['Version']}; {base_image()} {state}"
+
+
+def _local() -> str:
+    check_launcher("local", find_gpus())
+    return local_vllm()
 
 
 def _installed(extra: str, *packages: str) -> str:

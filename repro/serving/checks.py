@@ -3,6 +3,7 @@
 import asyncio
 import os
 import shutil
+import sys
 from collections import defaultdict
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -14,9 +15,11 @@ import docker
 from repro.core.errors import ReproError
 from repro.protocol.models import known_weights
 from repro.protocol.variant import Variant
+from repro.serving.command import users_arguments
 from repro.serving.container import base_image, has_base, official_base
-from repro.serving.fit import GIB, fit, need_of, users_arguments
+from repro.serving.fit import GIB, fit, need_of
 from repro.serving.gpus import Gpu, required_gpus
+from repro.serving.installation import installation_of
 from repro.serving.launcher import (
     GPU_RUNTIME_REMEDY,
     Launcher,
@@ -25,13 +28,16 @@ from repro.serving.launcher import (
     docker_client,
     local_vllm,
 )
+from repro.serving.process import require_posix
 from repro.serving.servers import find_servers
+from repro.serving.speculation import users_choice
 from repro.serving.weights import cached_weights, list_files, weights_of
 
 IMAGE_BYTES = 35 * GIB
 """An allowance for vLLM's image, packed and unpacked."""
-LEAST_DRIVER = 580
-"""The official image is built for CUDA 13."""
+LEAST_DRIVERS = {12: 525, 13: 580}
+"""By CUDA's major version."""
+OFFICIAL_CUDA = 13
 TOOLKIT_PROGRAMS = ("nvidia-container-runtime-hook", "nvidia-cdi-hook")
 
 
@@ -45,8 +51,7 @@ def check_serving(variants: Sequence[Variant], options: ServingOptions) -> None:
             for same in by_source.values():
                 aside.submit(asyncio.run, find_servers(same, options.servers)).result()
         return
-    gpus = required_gpus()
-    check_launcher(choose_launcher(options.launcher), gpus)
+    gpus = usable_gpus(options)
     for (source, revision), same in by_source.items():
         weights = weights_of(source, revision)
         if gpus:
@@ -57,15 +62,28 @@ def check_serving(variants: Sequence[Variant], options: ServingOptions) -> None:
     _check_cache(sum(file.size for file in files if not file.present))
 
 
+def usable_gpus(options: ServingOptions) -> list[Gpu]:
+    """Raises unless vLLM can be started on them. It needs no network and no model."""
+    gpus = required_gpus()
+    check_launcher(choose_launcher(options.launcher), gpus)
+    return gpus
+
+
 def check_launcher(launcher: Launcher, gpus: Sequence[Gpu]) -> None:
+    require_posix()
     users_arguments()
+    users_choice()
     if launcher == "local":
-        local_vllm()
+        _check_installation(local_vllm(), gpus)
         return
+    if sys.platform != "linux":
+        raise ReproError("vLLM's image needs Linux. Name a server that runs elsewhere with --server.")
     with closing(docker_client()) as client:
         if gpus:
             _check_runtime(client)
-            _check_driver(gpus[0].driver)
+            if base_image() == official_base():
+                remedy = "set REPRO_VLLM_IMAGE to a vLLM image built for CUDA 12"
+                _check_driver(official_base(), OFFICIAL_CUDA, gpus[0].driver, remedy)
         root = Path(client.info()["DockerRootDir"])
         if not has_base(client):
             _check_disk(root, IMAGE_BYTES, "vLLM's image needs", "Free some, or use --launcher local.")
@@ -77,13 +95,29 @@ def _check_runtime(client: docker.DockerClient) -> None:
         raise ReproError(f"Docker has no GPU runtime. {GPU_RUNTIME_REMEDY}, or use --launcher local.")
 
 
-def _check_driver(driver: int) -> None:
-    compatible = os.environ.get("VLLM_ENABLE_CUDA_COMPATIBILITY") == "1"
-    if driver < LEAST_DRIVER and base_image() == official_base() and not compatible:
+def _check_installation(program: str, gpus: Sequence[Gpu]) -> None:
+    """vLLM itself would find these faults only after loading the weights."""
+    if not gpus or not (found := installation_of(program)):
+        return
+    if not found.cuda:
         raise ReproError(
-            f"{official_base()} needs NVIDIA driver {LEAST_DRIVER} or later, and this machine has {driver}. "
-            "Update it, or set REPRO_VLLM_IMAGE to a vLLM image built for CUDA 12. On data-centre GPUs, "
-            "VLLM_ENABLE_CUDA_COMPATIBILITY=1 may do instead."
+            f"{program} is built without CUDA. Install vLLM's usual build, or set VLLM_TARGET_DEVICE=cpu."
+        )
+    _check_driver(program, found.cuda, gpus[0].driver, "install a vLLM built for an older CUDA")
+    if not found.compiler:
+        raise ReproError(f"{program} needs a C compiler for its kernels. Install gcc, or name one in CC.")
+    if not found.header.exists():
+        raise ReproError(
+            f"{program} needs {found.header} for its kernels. Install that Python's -dev package."
+        )
+
+
+def _check_driver(what: str, cuda: int, driver: int, remedy: str) -> None:
+    least = max((least for major, least in LEAST_DRIVERS.items() if major <= cuda), default=0)
+    if driver < least and os.environ.get("VLLM_ENABLE_CUDA_COMPATIBILITY") != "1":
+        raise ReproError(
+            f"{what} needs NVIDIA driver {least} or later, and this machine has {driver}. Update it, or {remedy}. "
+            "On data-centre GPUs, VLLM_ENABLE_CUDA_COMPATIBILITY=1 may do instead."
         )
 
 

@@ -17,7 +17,7 @@ from docker.types import DeviceRequest, Mount
 
 from repro.core.console import say
 from repro.core.errors import ReproError
-from repro.core.resources import PACKAGE, ROOT
+from repro.core.resources import PACKAGE, ROOT, cache_dir
 from repro.serving.gpus import find_gpus
 from repro.serving.launcher import GPU_RUNTIME_REMEDY, docker_client
 from repro.serving.process import EXIT_WITH_PARENT, SECLUDED, Process, ProcessSpec, explain_failure, follow
@@ -33,6 +33,8 @@ PASSED_ON = (
 )
 # The user has no entry in the image's passwd file, and torch wants a name and a home.
 ACCOUNT = {"HOME": "/tmp", "USER": "repro", "LOGNAME": "repro"}
+KEPT_HOME = "/var/cache/repro"
+"""vLLM, Triton, FlashInfer and the CUDA driver all keep what they compile under the home folder."""
 
 DOCKERFILE = ROOT / "Dockerfile.gpu"
 type Stage = Literal["serve", "tune"]
@@ -43,6 +45,10 @@ class ContainerProcess(Process):
         super().__init__(spec)
         mounts = [_mount(path, read_only=True) for path in dict.fromkeys([EXIT_WITH_PARENT, *spec.read])]
         mounts += [_mount(path, read_only=False) for path in (spec.folder, *spec.write)]
+        user, account = _user(client, spec), ACCOUNT
+        if spec.keeps_cache:
+            mounts.append(Mount(KEPT_HOME, str(_kept_home(spec, user)), type="bind"))
+            account = ACCOUNT | {"HOME": KEPT_HOME, "VLLM_CACHE_ROOT": f"{KEPT_HOME}/.cache/vllm"}
         cards = DeviceRequest(device_ids=[gpu.uuid for gpu in spec.gpus], capabilities=[["gpu"]])
         passed_on = {name: os.environ[name] for name in PASSED_ON if name in os.environ}
         # A run that is killed between making a container and starting it leaves an idle one behind.
@@ -53,9 +59,9 @@ class ContainerProcess(Process):
                 image,
                 entrypoint=["python3", "-I", str(EXIT_WITH_PARENT), str(spec.folder)],
                 command=list(spec.command),
-                user=_user(client, spec),
+                user=user,
                 working_dir="/tmp",
-                environment=ACCOUNT | SECLUDED | passed_on | spec.environment,
+                environment=account | SECLUDED | passed_on | spec.environment,
                 mounts=mounts,
                 device_requests=[cards] if spec.gpus else [],
                 network_mode="none",
@@ -100,6 +106,26 @@ def _user(client: docker.DockerClient, spec: ProcessSpec) -> str:
     for path in (spec.folder, *spec.folder.rglob("*")):
         os.chown(path, NOBODY, NOBODY)
     return f"{NOBODY}:{NOBODY}"
+
+
+def _kept_home(spec: ProcessSpec, user: str) -> Path:
+    """It holds code that a container wrote, so only containers ever load it.
+
+    There is one for each kind of card, which vLLM's own keys don't tell apart, and for each user.
+    """
+    card = re.sub(r"\W+", "-", spec.gpus[0].name) if spec.gpus else "CPU"
+    uid, gid = map(int, user.split(":"))
+    home = cache_dir().resolve() / "compiled" / f"{card}-{uid}"
+    try:
+        home.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        home.mkdir(exist_ok=True)
+        if os.getuid() == 0:
+            os.chown(home, uid, gid)
+    except OSError as error:
+        raise ReproError(
+            f"Can't write {home}: {error.strerror}. Name another place in REPRO_CACHE."
+        ) from error
+    return home
 
 
 def _refusal(explanation: str) -> str:

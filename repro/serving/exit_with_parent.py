@@ -5,7 +5,6 @@ mount. The output goes to FOLDER/log and the exit status to FOLDER/status. This 
 so it uses the standard library alone. It must be started as the leader of a process group.
 """
 
-import fcntl
 import os
 import signal
 import subprocess
@@ -18,6 +17,8 @@ GRACE_SECONDS = 5
 
 def _guard(lock: Path) -> None:
     """A process of its own, because Ray and others kill a dying process's children but not theirs."""
+    import fcntl  # the kit imports this file on Windows too
+
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
     with lock.open("rb") as file:
         fcntl.lockf(file, fcntl.LOCK_SH)

@@ -1,11 +1,9 @@
 """The vLLM servers of one set of weights, for as long as its samples are drawn."""
 
 import asyncio
-import tempfile
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, closing
 from functools import partial
-from pathlib import Path
 
 from repro.core.console import say
 from repro.core.errors import ReproError
@@ -13,21 +11,14 @@ from repro.protocol.models import PAPER_MODELS
 from repro.protocol.variant import Variant
 from repro.serving.container import ContainerProcess
 from repro.serving.fetching import fetch
-from repro.serving.fit import (
-    MOST_OF_A_CARD,
-    Replica,
-    adapters_of,
-    describe,
-    fit,
-    least_context,
-    need_of,
-    serve_arguments,
-)
+from repro.serving.fit import Replica, cpu_replica, fit, least_context, need_of
 from repro.serving.gpus import required_gpus
 from repro.serving.launcher import ServingOptions, choose_launcher, docker_client, local_vllm
 from repro.serving.process import LocalProcess, Process, ProcessSpec
 from repro.serving.servers import ManagedServer, NamedServer, find_servers
-from repro.serving.weights import files_in, weights_of
+from repro.serving.speculation import users_choice
+from repro.serving.starting import Starter
+from repro.serving.weights import weights_of
 
 
 class Fleet:
@@ -37,6 +28,12 @@ class Fleet:
         self.addresses = list(self._servers)
         """`unix:/path` or `http://host:port`. A server keeps its address over a restart."""
         self.served = {server.address: server.served for server in servers}
+        self.managed = isinstance(servers[0], ManagedServer)
+        """The kit started them, so no proxy stands in between."""
+        caches = [served.cache_tokens for served in self.served.values()]
+        self.cache_tokens = sum(filter(None, caches)) if all(caches) else None
+        """What the servers' caches hold in all, as vLLM measured it. None if one doesn't say."""
+        self.speculates = any(served.speculates for served in self.served.values())
 
     async def revive(self, address: str) -> None:
         """Return when the server answers again, or raise ReproError. Concurrent callers share one attempt."""
@@ -51,7 +48,7 @@ class Fleet:
 
 @asynccontextmanager
 async def open_fleet(variants: Sequence[Variant], options: ServingOptions) -> AsyncIterator[Fleet]:
-    """For variants that share a source and a revision."""
+    """For variants that share a source, a revision and their config overrides."""
     async with AsyncExitStack() as stack:
         if options.servers:
             fleet = Fleet(await find_servers(variants, options.servers))
@@ -73,42 +70,36 @@ async def open_fleet(variants: Sequence[Variant], options: ServingOptions) -> As
         yield fleet
 
 
+def replicas_for(variants: Sequence[Variant]) -> list[Replica]:
+    """On this machine, as its cards are now."""
+    source, gpus = variants[0].source, required_gpus()
+    weights = weights_of(source, variants[0].revision)
+    need = need_of(variants, weights)
+    return fit(source, weights, need, gpus) if gpus else [cpu_replica(need)]
+
+
 async def _start(
     stack: AsyncExitStack, variants: Sequence[Variant], options: ServingOptions
 ) -> list[ManagedServer]:
     source, revision = variants[0].source, variants[0].revision
-    weights, gpus = weights_of(source, revision), required_gpus()
-    need = need_of(variants, weights)
-    replicas = fit(source, weights, need, gpus) if gpus else [Replica((), MOST_OF_A_CARD, need.context)]
+    replicas = replicas_for(variants)
+    speculate = users_choice() if options.speculate is None else options.speculate
     launcher = choose_launcher(options.launcher)
     program = local_vllm() if launcher == "local" else "vllm"
     model, image = await fetch(source, revision, launcher)
     launch: Callable[[ProcessSpec], Process] = LocalProcess
     if image:
         launch = partial(ContainerProcess, stack.enter_context(closing(docker_client())), image)
-    read = files_in(model) + [file for one in adapters_of(variants) for file in files_in(Path(one.path))]
-    servers = []
-    for replica in replicas:
-        folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="repro-")))
-        arguments = serve_arguments(variants, model, need, replica)
-        # On a CPU, vLLM would compile its sampler, and die where there is no C++ compiler.
-        environment = {} if replica.gpus else {"TORCHDYNAMO_DISABLE": "1"}
-        task = ProcessSpec([program, *arguments], folder, replica.gpus, read, environment=environment)
-        servers.append(ManagedServer(source, task, launch))
-        say(f"Starting vLLM for {source} on {describe(replica.gpus) or 'the CPU'}.")
-    stack.push_async_callback(_stop, servers)
-    starts = [asyncio.create_task(server.start()) for server in servers]
+    starter = Starter(variants, model, need_of(variants, weights_of(source, revision)), program, launch)
+    stack.push_async_callback(starter.stop)
+    starts = [asyncio.create_task(starter.start(replica, speculate)) for replica in replicas]
     stack.push_async_callback(_cancel, *starts)
-    await asyncio.gather(*starts)
+    servers = await asyncio.gather(*starts)
     stack.push_async_callback(_cancel, *(asyncio.create_task(server.watch()) for server in servers))
     return servers
 
 
-async def _stop(servers: list[ManagedServer]) -> None:
-    await asyncio.gather(*(server.stop() for server in servers))
-
-
-async def _cancel(*tasks: asyncio.Task[None]) -> None:
+async def _cancel(*tasks: asyncio.Task[object]) -> None:
     for task in tasks:
         task.cancel()
     await asyncio.gather(*tasks, return_exceptions=True)

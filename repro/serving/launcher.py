@@ -25,6 +25,8 @@ class ServingOptions:
     """vLLM servers that the user runs: `http://host:port` or `unix:/path`."""
     launcher: Launcher | None = None
     """How the kit starts vLLM itself. None picks Docker where an engine answers."""
+    speculate: bool | None = None
+    """None follows REPRO_SPECULATION, and without that the kit's own choice."""
 
 
 def choose_launcher(asked: Launcher | None) -> Launcher:

@@ -1,7 +1,7 @@
 """Asking a vLLM server what it serves, and whether it is getting anywhere."""
 
+import dataclasses
 import json
-import os
 import re
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,8 +10,11 @@ from typing import Any
 import aiohttp
 
 from repro.core.errors import ReproError
+from repro.core.keys import read_key
 
 PROBE_SECONDS = 30
+IDLE_SECONDS = 2
+"""vLLM closes a connection that is idle for 5 seconds, and a request sent just then would be lost."""
 NO_ANSWER = (aiohttp.ClientError, TimeoutError)
 
 
@@ -21,6 +24,9 @@ class Served:
     """What a request for the base weights puts in `model`."""
     context: int
     adapters: frozenset[str]
+    cache_tokens: int | None = None
+    """What its key-value cache holds, over all requests. None where it doesn't say."""
+    speculates: bool = False
 
 
 @dataclass(frozen=True)
@@ -29,18 +35,23 @@ class Activity:
     """Running or waiting."""
     tokens: float
     """Read and written since the start."""
+    generated: float
+    drafted: float
+    """Tokens that speculation proposed."""
+    accepted: float
 
 
 def connect(address: str) -> aiohttp.ClientSession:
     """For `unix:/path` or `http://host:port`."""
     headers = {"Content-Type": "application/json"}
-    if key := os.environ.get("VLLM_API_KEY"):
+    if key := read_key("VLLM_API_KEY"):
         headers["Authorization"] = f"Bearer {key}"
     connector: aiohttp.BaseConnector
     if address.startswith("unix:"):
-        connector, base = aiohttp.UnixConnector(address.removeprefix("unix:"), limit=0), "http://vllm"
+        path, base = address.removeprefix("unix:"), "http://vllm"
+        connector = aiohttp.UnixConnector(path, limit=0, keepalive_timeout=IDLE_SECONDS)
     else:
-        connector, base = aiohttp.TCPConnector(limit=0), address
+        connector, base = aiohttp.TCPConnector(limit=0, keepalive_timeout=IDLE_SECONDS), address
     # One reply can take an hour on a busy server, so only connecting has a time limit.
     timeout = aiohttp.ClientTimeout(total=None, sock_connect=60)
     return aiohttp.ClientSession(f"{base}/", connector=connector, headers=headers, timeout=timeout)
@@ -63,7 +74,21 @@ async def activity(address: str) -> Activity | None:
     return Activity(
         _total(metrics, "num_requests_(?:running|waiting)"),
         _total(metrics, "(?:prompt|generation)_tokens_total"),
+        _total(metrics, "generation_tokens_total"),
+        _total(metrics, "spec_decode_num_draft_tokens_total"),
+        _total(metrics, "spec_decode_num_accepted_tokens_total"),
     )
+
+
+async def with_measurements(served: Served, address: str) -> Served:
+    """Adds what only the server's metrics tell. A proxy may hide them."""
+    try:
+        metrics = await _get(address, "metrics")
+    except NO_ANSWER:
+        return served
+    caches = re.findall(r'^vllm:cache_config_info{.*\bkv_cache_size_tokens="(\d+)"', metrics, re.MULTILINE)
+    speculates = "vllm:spec_decode_num_drafts" in metrics
+    return dataclasses.replace(served, cache_tokens=sum(map(int, caches)) or None, speculates=speculates)
 
 
 async def model_cards(address: str) -> list[dict[str, Any]]:

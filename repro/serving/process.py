@@ -1,6 +1,5 @@
 """A command that can't outlive this process, on the host or in a container, and why it failed."""
 
-import fcntl
 import os
 import re
 import signal
@@ -15,6 +14,8 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from repro.core.errors import ReproError
+from repro.core.redaction import redact
 from repro.core.resources import cache_dir
 from repro.serving import exit_with_parent
 from repro.serving.gpus import Gpu
@@ -42,7 +43,7 @@ ERROR = re.compile(r"\b\w*(?:Error|Exception): .+|\berror: .+")
 ECHO = re.compile(r"[Ss]ee (root cause|stack trace)|EngineDeadError")
 REMEDIES = {
     "out of memory|KV cache|Free memory on device|No available memory": (
-        "Free the GPUs or add some, or set REPRO_VLLM_ARGS='--max-model-len auto --max-num-seqs 64'."
+        "Free the GPUs or add some, or set REPRO_VLLM_ARGS='--max-model-len auto --max-num-seqs 16'."
     ),
     "driver on your system is too old|driver version is insufficient|unsupported display driver": (
         "Update the NVIDIA driver, or use a vLLM that was built for an older CUDA."
@@ -50,6 +51,8 @@ REMEDIES = {
     "Failed to infer device type|No CUDA GPUs|Found no NVIDIA driver": (
         "vLLM sees no GPU: check `nvidia-smi`, and `repro doctor`."
     ),
+    "Mamba cache blocks": "Free the GPUs or add some, or lower --max-num-seqs in REPRO_VLLM_ARGS.",
+    "Failed to find C compiler": "Install gcc, or use --launcher docker.",
     "NCCL": "The GPUs can't talk to each other: try NCCL_P2P_DISABLE=1.",
     "are not supported for now|does not recognize this architecture|trust_remote_code": (
         "This vLLM doesn't know the model: name a newer one with REPRO_VLLM_IMAGE or REPRO_VLLM."
@@ -70,10 +73,22 @@ class ProcessSpec:
     """Files and folders that a container sees, each at its own path."""
     write: Sequence[Path] = ()
     environment: dict[str, str] = field(default_factory=dict)
+    keeps_cache: bool = False
+    """What it compiles is kept for its next start. On the host that needs no help."""
+
+
+def require_posix() -> None:
+    if sys.platform == "win32":
+        raise ReproError(
+            "The kit can't start vLLM or a trainer on Windows. Run it inside WSL, or name a server with --server."
+        )
 
 
 class Process(ABC):
     def __init__(self, spec: ProcessSpec) -> None:
+        require_posix()
+        import fcntl
+
         self.log = spec.folder / "log"
         self._status = spec.folder / "status"
         self._status.unlink(missing_ok=True)
@@ -127,33 +142,40 @@ class LocalProcess(Process):
         )
 
     def running(self) -> bool:
-        return self._process.poll() is None
+        """It doesn't reap the process, whose number must stay ours until its group has been killed."""
+        if self._process.returncode is not None:
+            return False
+        try:
+            return not os.waitid(os.P_PID, self._process.pid, os.WEXITED | os.WNOHANG | os.WNOWAIT)
+        except ChildProcessError:  # another thread has just stopped it
+            return False
 
     def _kill(self) -> None:
         """Waits for the whole group, since a killed worker holds its GPU's memory until it is gone."""
         deadline = time.monotonic() + DYING_SECONDS
+        with suppress(OSError):  # macOS refuses a group of which only zombies are left
+            os.killpg(self._process.pid, signal.SIGKILL)
+        self._process.wait()
         with suppress(OSError):  # nothing of the group is left
             while time.monotonic() < deadline:
-                os.killpg(self._process.pid, signal.SIGKILL)
-                self._process.wait()
+                os.killpg(self._process.pid, 0)  # only asks, since the number may now be another's
                 time.sleep(0.05)
-        self._process.wait()
 
 
 def follow(process: Process) -> None:
     """Copy the process's output to stderr until it ends."""
     with process.log.open(encoding="utf-8", errors="replace", newline="") as log:
         while process.running():
-            sys.stderr.write(log.read())
+            sys.stderr.write(redact(log.read()))
             time.sleep(0.2)
-        sys.stderr.write(log.read())
+        sys.stderr.write(redact(log.read()))
 
 
 def explain_failure(what: str, process: Process) -> str:
     """Keeps the end of the log, since the process's folder is about to go."""
     with process.log.open("rb") as log:
         log.seek(max(0, process.log.stat().st_size - KEPT_BYTES))
-        text = log.read().decode(errors="replace")
+        text = redact(log.read().decode(errors="replace"))
     cause = cause_in(text) or _ending(process.status())
     remedy = next((f"{remedy} " for sign, remedy in REMEDIES.items() if re.search(sign, cause)), "")
     return f"{what}: {cause.rstrip('.')}. {remedy}Its log is {_keep(text)}"

@@ -3,15 +3,25 @@
 import asyncio
 import dataclasses
 import re
+import socket
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 
 from repro.core.console import say
 from repro.core.errors import ReproError
+from repro.core.redaction import holds_key
 from repro.protocol.tuning import MOST_RANK
 from repro.protocol.variant import Variant
-from repro.serving.probe import Activity, Served, activity, find_served, healthy, model_cards
+from repro.serving.probe import (
+    Activity,
+    Served,
+    activity,
+    find_served,
+    healthy,
+    model_cards,
+    with_measurements,
+)
 from repro.serving.process import Process, ProcessSpec, explain_failure
 
 START_SECONDS = 1800.0
@@ -24,13 +34,17 @@ PATIENCE_SECONDS = 600.0
 WAITING_POLL_SECONDS = 1.0
 
 
+class StartError(ReproError):
+    """vLLM ended before it was ready, so other settings may do better."""
+
+
 class ManagedServer:
     served: Served
 
     def __init__(self, source: str, spec: ProcessSpec, launch: Callable[[ProcessSpec], Process]) -> None:
         self._source, self._launch = source, launch
         self._socket = spec.folder / "vllm.sock"
-        self._spec = _extended(spec, "--uds", str(self._socket))
+        self._spec = dataclasses.replace(spec, command=[*spec.command, "--uds", str(self._socket)])
         self._process: Process | None = None
         self._ready = False
         self._restarts: list[float] = []
@@ -42,14 +56,14 @@ class ManagedServer:
         deadline = time.monotonic() + START_SECONDS
         while not await healthy(self.address):
             if not process.running():
-                raise self._failure("stopped while starting")
+                raise StartError(str(self._failure("stopped while starting")))
             if time.monotonic() > deadline:
                 raise self._failure(f"was not ready after {START_SECONDS / 60:.0f} minutes")
             await asyncio.sleep(POLL_SECONDS)
         served = find_served(await model_cards(self.address), self._source)
         if not served:
             raise self._failure("lists another model; remove --served-model-name from REPRO_VLLM_ARGS")
-        self.served, self._ready = served, True
+        self.served, self._ready = await with_measurements(served, self.address), True
 
     async def stop(self) -> None:
         self._ready = False
@@ -65,10 +79,16 @@ class ManagedServer:
         if len(self._restarts) > RESTARTS:
             raise self._failure(f"died again after {RESTARTS} restarts in an hour")
         say(f"Restarting. {self._failure('died')}")
-        if len(self._restarts) == 1:
-            # Requests already count on this context, which vLLM might otherwise fit anew.
-            self._spec = _extended(self._spec, "--max-model-len", str(self.served.context))
+        # The command stays as it was, because vLLM would compile the model anew for another context.
+        before = self.served
         await self.start()
+        context, self.served = self.served.context, before
+        if context < before.context:
+            await self.stop()
+            raise ReproError(
+                f"vLLM came back with a context of {context:,} tokens for {self._source}, where requests count "
+                f"on {before.context:,}. Free the GPUs, and run the same command to resume."
+            )
 
     async def watch(self) -> None:
         """Stop the server when it is hung. Its requests then fail, and their senders revive it.
@@ -90,10 +110,6 @@ class ManagedServer:
     def _failure(self, what: str) -> ReproError:
         assert self._process
         return ReproError(explain_failure(f"vLLM, serving {self._source}, {what}", self._process))
-
-
-def _extended(spec: ProcessSpec, *words: str) -> ProcessSpec:
-    return dataclasses.replace(spec, command=[*spec.command, *words])
 
 
 class NamedServer:
@@ -131,10 +147,12 @@ def plain_address(given: str) -> str:
     """`unix:/path` or `http://host:port`, from the ways in which people write them."""
     given = given.strip()
     if given.lower().startswith("unix:") or given.startswith("/"):
+        if not hasattr(socket, "AF_UNIX"):
+            raise ReproError("This system has no Unix sockets. Give --server as http://host:port.")
         return "unix:" + re.sub(r"(?i)^unix:(//(?=/))?", "", given)
     address = given.rstrip("/").removesuffix("/v1")
     address = address if "://" in address else f"http://{address}"
-    if not re.fullmatch(r"(?i)https?://[^\s@?#/][^\s@?#]*", address):
+    if not re.fullmatch(r"(?i)https?://[^\s@?#/][^\s@?#]*", address) or holds_key(address):
         # The address isn't repeated, since it may hold a password.
         raise ReproError("--server takes http://host:port or unix:/path. A key goes in VLLM_API_KEY.")
     return address
@@ -146,7 +164,7 @@ async def find_servers(variants: Sequence[Variant], given: Sequence[str]) -> lis
     addresses = list(dict.fromkeys(map(plain_address, given)))
     lists = dict(zip(addresses, await asyncio.gather(*map(model_cards, addresses)), strict=True))
     servers = [
-        NamedServer(address, source, served)
+        NamedServer(address, source, await with_measurements(served, address))
         for address, cards in lists.items()
         if (served := find_served(cards, source))
     ]

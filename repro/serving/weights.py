@@ -4,6 +4,7 @@ They come to the host's Hugging Face cache, so that no server needs a token or a
 """
 
 import json
+import re
 from dataclasses import dataclass
 from fnmatch import fnmatch
 from pathlib import Path
@@ -16,6 +17,7 @@ from repro.protocol.models import Weights, known_weights
 WANTED = ["*.safetensors", "*.json", "*.jinja", "merges.txt", "vocab.txt", "*.model", "*.tiktoken"]
 # Publishers keep second copies of the weights in subfolders, and Mistral in one consolidated file.
 UNWANTED = ["*/*", "consolidated*"]
+RECURRENT_SETTING = re.compile(r"mamba_|ssm_|conv_|linear_(attn|conv)")
 
 
 @dataclass(frozen=True)
@@ -115,6 +117,12 @@ def weights_of(source: str, revision: str | None) -> Weights:
             f"The config.json of {source} has no {error}, so the kit can't fit it to this machine. "
             "Serve it yourself and name the server with --server."
         ) from error
+
+
+def is_hybrid(folder: Path) -> bool:
+    """Whether some of the model's layers keep a recurrent state in place of keys and values."""
+    config = json.loads((folder / "config.json").read_bytes())
+    return any(map(RECURRENT_SETTING.match, config | config.get("text_config", {})))
 
 
 def from_config(config: dict[str, Any], size_on_disk: int) -> Weights:

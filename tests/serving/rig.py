@@ -1,5 +1,6 @@
 """A machine made to order: its nvidia-smi, its `vllm`, and a model folder without weights."""
 
+import asyncio
 import json
 import os
 import sys
@@ -9,6 +10,7 @@ from pathlib import Path
 import psutil
 import pytest
 
+from repro.backends.opening import EngineOptions, open_backend
 from repro.engines.base import Completion
 from repro.protocol.variant import Variant
 from tests.tiny_model import tiny_tokenizer
@@ -18,6 +20,8 @@ CARDS = {
     "4090": "NVIDIA GeForce RTX 4090, 24564, 24090, 8.9",
     "busy 4090": "NVIDIA GeForce RTX 4090, 24564, 9120, 8.9",
     "L4": "NVIDIA L4, 23034, 22564, 8.9",
+    "L4 with a display": "NVIDIA L4, 23034, 21900, 8.9",
+    "A10G": "NVIDIA A10G, 23028, 22502, 8.6",
     "T4": "Tesla T4, 15360, 14914, 7.5",
     "V100": "Tesla V100-SXM2-32GB, 32768, 32494, 7.0",
     "H100": "NVIDIA H100 80GB HBM3, 81559, 81008, 9.0",
@@ -27,6 +31,7 @@ SETTINGS = (
     "CUDA_VISIBLE_DEVICES",
     "VLLM_TARGET_DEVICE",
     "VLLM_API_KEY",
+    "REPRO_SPECULATION",
     "REPRO_VLLM_ARGS",
     "REPRO_VLLM_IMAGE",
 )
@@ -118,3 +123,29 @@ def rig(tmp_path, monkeypatch):
     for name, value in rig.environment.items():
         monkeypatch.setenv(name, value)
     return rig
+
+
+@pytest.fixture
+def serving(rig, hollow_model):
+    """Runs `work(backend, variant)`, and checks that no process and no folder is left."""
+
+    def run(work, **changes):
+        async def main():
+            settings = variant(hollow_model, **changes)
+            async with open_backend([settings], EngineOptions()) as backend:
+                return await work(backend, settings)
+
+        try:
+            return asyncio.run(main())
+        finally:
+            wait_until(lambda: not rig.survivors())
+            assert not any(Path(value_of(start, "--uds")).parent.exists() for start in rig.lines("starts"))
+
+    return run
+
+
+def value_of(start, option):
+    """The last wins, as with vLLM."""
+    return [after for word, after in zip(start["words"], start["words"][1:], strict=False) if word == option][
+        -1
+    ]

@@ -4,6 +4,8 @@ import json
 import shutil
 import subprocess
 import sysconfig
+import venv
+from contextlib import nullcontext
 from pathlib import Path
 
 import huggingface_hub
@@ -11,6 +13,7 @@ import pytest
 import yaml
 from huggingface_hub import constants
 
+from repro.backends.opening import EngineOptions, check_machine
 from repro.core.errors import ReproError
 from repro.core.resources import ROOT
 from repro.protocol.models import variants_of
@@ -19,6 +22,7 @@ from repro.serving import checks
 from repro.serving.checks import check_serving
 from repro.serving.container import LABEL, ContainerProcess, build_image
 from repro.serving.gpus import find_gpus
+from repro.serving.installation import Installation, installation_of
 from repro.serving.launcher import ServingOptions
 from repro.serving.process import ProcessSpec
 from repro.serving.weights import ModelFile
@@ -80,12 +84,76 @@ def test_the_disk_must_hold_all_that_is_missing(present, monkeypatch, tmp_path):
 
 @pytest.mark.parametrize(
     ("name", "value", "words"),
-    [("REPRO_VLLM", "/no/vllm", "not a program"), ("REPRO_VLLM_ARGS", "--x 'open", "can't be split")],
+    [
+        ("REPRO_VLLM", "/no/vllm", "not a program"),
+        ("REPRO_VLLM_ARGS", "--x 'open", "can't be split"),
+        ("REPRO_SPECULATION", "maybe", "on, off or auto"),
+    ],
 )
 def test_a_bad_setting(name, value, words, monkeypatch):
     monkeypatch.setenv(name, value)
     with pytest.raises(ReproError, match=words):
         check_serving(OPEN, LOCAL)
+
+
+@pytest.fixture
+def installed(rig, monkeypatch, tmp_path):
+    """A virtual environment with a `vllm`, a compiler and the version file of a torch."""
+
+    def install(cuda):
+        folder = tmp_path / "venv"
+        venv.create(folder, symlinks=True)
+        torch = next(folder.glob("lib/*/site-packages")) / "torch"
+        torch.mkdir()
+        (torch / "__init__.py").write_text("raise SystemExit('too slow to import')")
+        (torch / "version.py").write_text(f"cuda = {cuda!r}")
+        script(folder / "bin" / "vllm", "").write_text(f"#!{folder}/bin/python\n")
+        monkeypatch.setenv("REPRO_VLLM", str(folder / "bin" / "vllm"))
+        monkeypatch.setenv("CC", script(folder / "bin" / "own-cc", "").name)
+
+    return install
+
+
+@pytest.mark.parametrize(
+    ("cuda", "driver", "compiler", "words"),
+    [
+        ("13.0", "580.65.06", True, None),
+        ("12.9", "550.54.15", True, None),
+        ("13.0", "575.57.08", True, "driver 580 or later, and this machine has 575"),
+        ("13.0", "580.65.06", False, "needs a C compiler"),
+        (None, "580.65.06", True, "built without CUDA"),
+    ],
+)
+def test_a_local_vllm_needs_its_driver_and_a_compiler(
+    rig, installed, monkeypatch, cuda, driver, compiler, words
+):
+    installed(cuda)
+    rig.install("4090", driver=driver)
+    if not compiler:
+        monkeypatch.setenv("CC", "no-such-compiler")
+    with pytest.raises(ReproError, match=words) if words else nullcontext():
+        assert len(checks.usable_gpus(LOCAL)) == 1
+
+
+def test_a_local_vllm_needs_its_pythons_headers(monkeypatch, tmp_path):
+    monkeypatch.setattr(checks, "installation_of", lambda _: Installation(13, tmp_path / "Python.h", "gcc"))
+    with pytest.raises(ReproError, match=r"Python\.h for its kernels"):
+        check_serving(OPEN, LOCAL)
+
+
+def test_a_real_installation_is_read(vllm_venv):
+    found = installation_of(str(vllm_venv / "bin" / "vllm"))
+    assert found.cuda == checks.OFFICIAL_CUDA
+    assert found.header.name == "Python.h"
+
+
+def test_only_a_run_that_starts_vllm_here_needs_a_gpu(rig):
+    rig.install()
+    with pytest.raises(ReproError, match="needs an NVIDIA GPU"):
+        check_machine(OPEN, EngineOptions())
+    check_machine(OPEN, EngineOptions(servers=("unix:elsewhere",)))
+    check_machine(OPEN, EngineOptions(ray_address="auto"))
+    check_machine(variants_of(load_profile("smoke")), EngineOptions())
 
 
 def test_neither_docker_nor_vllm(rig, monkeypatch):

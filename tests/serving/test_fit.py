@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -69,10 +71,31 @@ def test_layouts(source, cards, wanted):
     assert [[gpu.index for gpu in replica.gpus] for replica in replicas(source, *cards)] == wanted
 
 
-@pytest.mark.parametrize("card", ["4090", "L4"])
-def test_the_reviewer_profile_fits_one_24_gb_card(card):
+@pytest.mark.parametrize("card", ["4090", "L4", "A10G"])
+def test_the_reviewer_profile_fits_one_24_gb_card_with_more_room_than_a_fixed_share_leaves(card):
     for source in {variant.source for variant in variants_of(load_profile("reviewer"))}:
-        assert len(replicas(source, card)) == 1
+        [replica] = replicas(source, card)
+        weights = known_weights()[source]
+        fixed = (0.92 * replica.gpus[0].total - 2 * GIB - weights.size) / weights.cache_bytes_per_token
+        assert replica.room > fixed > need(source).least
+        assert replica.share is None
+
+
+@pytest.mark.parametrize(("card", "sequences"), [("L4", 32), ("4090", 64), ("H100", 256)])
+def test_a_small_cache_is_not_spent_on_sequences_that_it_could_not_hold(card, sequences):
+    assert replicas(SMALL, card)[0].sequences == sequences
+
+
+@pytest.mark.parametrize(("card", "held"), [("L4 with a display", 1), ("L4", 3), ("H100", 12)])
+def test_adapters_take_room_and_wait_in_main_memory_where_it_is_short(card, held):
+    weights = known_weights()[SMALL]
+    [tuned] = fit(SMALL, weights, replace(need(SMALL), adapters=12), parse_gpus(listing(card)))
+    # Rank 32 beside q, k, v, o, gate, up and down, in 36 layers, at two bytes a number.
+    each = 32 * (2 * (4096 + 4096) + 2 * (4096 + 1024) + 3 * (4096 + 12288)) * 36 * 2
+    taken = (replicas(SMALL, card)[0].room - tuned.room) * weights.cache_bytes_per_token
+    assert tuned.adapters == held
+    assert held * each <= taken < 1.5 * held * each
+    assert tuned.room >= need(SMALL).least
 
 
 def test_the_papers_cards_hold_every_models_whole_context():
@@ -84,7 +107,7 @@ def test_the_papers_cards_hold_every_models_whole_context():
 @pytest.mark.parametrize(
     ("source", "cards", "words"),
     [
-        (LARGE, ["4090"] * 3, r"needs at least 74 GiB.*3 x NVIDIA GeForce RTX 4090.*--profile reviewer"),
+        (LARGE, ["4090"] * 3, r"needs at least 69 GiB.*3 x NVIDIA GeForce RTX 4090.*--profile reviewer"),
         (SMALL, ["busy 4090"], r"9 of 24 GiB free.*Free the GPUs"),
         (SMALL, ["V100"], "compute capability 7.5"),
         (SMALL, ["GB10"], "unified memory.*--server"),
@@ -103,8 +126,9 @@ def test_a_layout_uses_each_card_once_and_stays_within_its_free_memory(source, c
     for replica in layout:
         assert weights.heads % len(replica.gpus) == 0
         assert len({gpu.name for gpu in replica.gpus}) == 1
-        assert all(replica.share * gpu.total < gpu.free for gpu in replica.gpus)
-        taken = sum(replica.share * gpu.total for gpu in replica.gpus)
+        assert all((replica.share or 0) * gpu.total < gpu.free for gpu in replica.gpus)
+        assert replica.share or all(gpu.free > 0.95 * gpu.total for gpu in replica.gpus)
+        taken = sum(min(gpu.free, (replica.share or 1) * gpu.total) for gpu in replica.gpus)
         assert weights.size + need(source).least * weights.cache_bytes_per_token < taken
 
 

@@ -11,12 +11,11 @@ from pathlib import Path
 import psutil
 import pytest
 
-from repro.backends.opening import EngineOptions, open_backend
 from repro.core.errors import ReproError
 from repro.protocol.variant import Adapter
 from repro.serving import probe, servers
-from repro.serving.process import cause_in
-from tests.serving.rig import call, variant, wait_until
+from repro.serving.process import LocalProcess, ProcessSpec, cause_in
+from tests.serving.rig import call, value_of, wait_until
 
 OUT_OF_MEMORY = """\
 WARNING 01-02 [cuda.py:3] Failed to import flash_mla: ImportError: no such module
@@ -25,32 +24,6 @@ WARNING 01-02 [cuda.py:3] Failed to import flash_mla: ImportError: no such modul
 (APIServer pid=1)     raise RuntimeError(
 (APIServer pid=1) RuntimeError: Engine core initialization failed. See root cause above. Failed core proc(s): {}
 """
-
-
-@pytest.fixture
-def serving(rig, hollow_model):
-    """Runs `work(backend, variant)`, and checks that no process and no folder is left."""
-
-    def run(work, **changes):
-        async def main():
-            settings = variant(hollow_model, **changes)
-            async with open_backend([settings], EngineOptions()) as backend:
-                return await work(backend, settings)
-
-        try:
-            return asyncio.run(main())
-        finally:
-            wait_until(lambda: not rig.survivors())
-            assert not any(Path(value_of(start, "--uds")).parent.exists() for start in rig.lines("starts"))
-
-    return run
-
-
-def value_of(start, option):
-    """The last wins, as with vLLM."""
-    return [after for word, after in zip(start["words"], start["words"][1:], strict=False) if word == option][
-        -1
-    ]
 
 
 async def many(backend, settings):
@@ -64,19 +37,20 @@ def test_each_replica_gets_its_cards_the_protocols_settings_and_no_key(rig, serv
         monkeypatch.setenv(name, "planted")
     assert len(serving(many, adapter=Adapter(str(tmp_path), "abc123"))) == 40
     starts = {start["environment"]["CUDA_VISIBLE_DEVICES"]: start for start in rig.lines("starts")}
-    shares = {card: value_of(start, "--gpu-memory-utilization") for card, start in starts.items()}
-    assert shares == {"0": "0.920", "2": "0.330"}
+    assert "--gpu-memory-utilization" not in starts["0"]["words"]
+    assert value_of(starts["2"], "--gpu-memory-utilization") == "0.330"
     for start in starts.values():
         assert "planted" not in start["environment"].values()
         assert start["environment"]["VLLM_NO_USAGE_STATS"] == start["environment"]["HF_HUB_OFFLINE"] == "1"
         assert value_of(start, "--generation-config") == "vllm"
+        assert value_of(start, "--scheduling-policy") == "priority"
         assert value_of(start, "--max-model-len") == str(8192 + 32 + 8)
         assert value_of(start, "--lora-modules") == f"abc123={tmp_path}"
         assert value_of(start, "--max-lora-rank") == "32"
         assert not {"--reasoning-parser", "--port", "--host"} & set(start["words"])
 
 
-def test_a_killed_server_is_restarted_once_with_its_context(rig, serving, monkeypatch, capfd):
+def test_a_killed_server_is_restarted_once_as_it_was(rig, serving, monkeypatch, capfd):
     monkeypatch.setenv("REPRO_VLLM_ARGS", "--max-model-len auto")
 
     async def work(backend, settings):
@@ -85,10 +59,22 @@ def test_a_killed_server_is_restarted_once_with_its_context(rig, serving, monkey
         assert await many(backend, settings) == before
 
     serving(work, max_tokens=6000)
-    assert [value_of(start, "--max-model-len") for start in rig.lines("starts")] == ["auto", "5000"]
+    assert [value_of(start, "--max-model-len") for start in rig.lines("starts")] == ["auto", "auto"]
     said = capfd.readouterr().err
     assert "SIGKILL" in said
     assert "end there and not at 6,000" in said
+
+
+def test_a_server_that_comes_back_with_less_context_ends_the_run(rig, serving, monkeypatch):
+    monkeypatch.setenv("REPRO_VLLM_ARGS", "--max-model-len auto")
+
+    async def work(backend, settings):
+        (rig.folder / "context").write_text("4999")
+        os.kill(rig.lines("starts")[0]["pid"], signal.SIGKILL)
+        await many(backend, settings)
+
+    with pytest.raises(ReproError, match="came back with a context of 4,999"):
+        serving(work)
 
 
 def test_a_healthy_server_is_not_restarted_for_a_failed_request_or_for_idling(rig, serving, monkeypatch):
@@ -131,6 +117,17 @@ def test_a_failed_start_names_the_cause_the_remedy_and_the_log(rig, serving):
     assert OUT_OF_MEMORY in Path(re.findall(r"Its log is (\S+)", str(caught.value))[0]).read_text()
 
 
+def test_a_key_in_a_servers_log_reaches_neither_the_error_nor_the_kept_log(rig, serving, monkeypatch):
+    key = "hf_q7Zk2PvX9mWb4RtY8cLn"
+    monkeypatch.setenv("HF_TOKEN", key)
+    (rig.folder / "crash").write_text(f"ValueError: {'x' * 478} {key}")  # the cause is cut inside the key
+    with pytest.raises(ReproError) as caught:
+        serving(many)
+    kept = Path(re.findall(r"Its log is (\S+)", str(caught.value))[0]).read_text()
+    assert "[key]" in kept
+    assert key[:6] not in kept + str(caught.value)
+
+
 def test_a_server_that_keeps_dying_ends_the_run(rig, serving, monkeypatch):
     monkeypatch.setattr(servers, "RESTARTS", 1)
 
@@ -169,6 +166,23 @@ def test_no_server_outlives_a_killed_run(rig, tmp_path, with_children):
         finally:
             run.kill()
     wait_until(lambda: not rig.survivors())
+
+
+@pytest.mark.parametrize("command", [["true"], ["sleep", "600"]])
+def test_no_signal_goes_to_a_number_that_is_no_longer_ours(command, tmp_path, monkeypatch):
+    process, killpg, still_ours = LocalProcess(ProcessSpec(command, tmp_path)), os.killpg, []
+
+    def watched(group, number):
+        if number:
+            still_ours.append(group in [child.pid for child in psutil.Process().children()])
+        killpg(group, number)
+
+    monkeypatch.setattr(os, "killpg", watched)
+    wait_until(lambda: process.running() == (command != ["true"]))
+    process.stop()
+    process.stop()
+    assert still_ours == [True]
+    assert not process.running()
 
 
 @pytest.mark.parametrize(
