@@ -45,16 +45,23 @@ def reproduce(
     *,
     profile: Folder | None = None,
     run: Folder | None = None,
-    servers: Sequence[str] = (),
+    servers: str | Sequence[str] = (),
+    launcher: Sandbox | None = None,
+    ray: str | None = None,
+    concurrency: int | None = None,
+    batch: bool | None = None,
     max_dollars: float | None = None,
+    yes: bool = False,
     literal: bool = False,
     until_decided: bool = False,
+    sandbox: Sandbox | None = None,
+    jobs: int | None = None,
     **settings: Any,
 ) -> Result:
     """Do what `repro reproduce` does. `settings` change the profile's fields, such as `models` and `budgets`.
 
     They include `problems` and the options that say how to read them, such as `columns` and `split`.
-    A paid run needs `max_dollars`. Bad input or a missing prerequisite raises ReproError.
+    A paid run needs `max_dollars` or `yes`. Bad input or a missing prerequisite raises ReproError.
     """
     import pandas as pd
 
@@ -64,20 +71,46 @@ def reproduce(
     from repro.report.exports import result_files
     from repro.run.pipeline import RunOptions, run_profile
 
+    if {launcher, sandbox} - {None, *get_args(Sandbox)}:
+        raise ReproError("launcher and sandbox take 'docker', 'local' or None.")
+    if any(count is not None and count < 1 for count in (concurrency, jobs)) or not (max_dollars or 0) >= 0:
+        raise ReproError("concurrency and jobs must be at least 1, and max_dollars at least 0.")
     chosen = load_profile(str(profile) if profile else None, **settings)
-    engines = EngineOptions(servers=tuple(servers), max_dollars=max_dollars)
+    engines = EngineOptions(_several(servers), launcher, ray, batch, max_dollars, concurrency)
+    options = RunOptions(engines, literal, until_decided, sandbox, jobs, confirm=lambda _: yes)
     folder = Path(run) if run else chosen.default_folder
     with _outside_any_event_loop():
-        names = [targets] if isinstance(targets, str) else list(targets)
-        wanted, generated = run_profile(names, chosen, folder, RunOptions(engines, literal, until_decided))
+        wanted, generated = run_profile(list(_several(targets)), chosen, folder, options)
     report = build_report(folder, wanted)
     files = result_files(report)
     values, claims = (pd.read_csv(StringIO(files[name])) for name in ("values.csv", "claims.csv"))
     return Result(folder, report.outcome, values, claims, generated, report.description.differing)
 
 
+def plan(
+    targets: str | Sequence[str] = "table1",
+    *,
+    profile: Folder | None = None,
+    run: Folder | None = None,
+    servers: str | Sequence[str] = (),
+    batch: bool | None = None,
+    literal: bool = False,
+    **settings: Any,
+) -> dict[str, Any]:
+    """What `repro plan --json` prints. Nothing is spent or drawn. `settings` are as for `reproduce`."""
+    from repro.protocol.profile import load_profile
+    from repro.run.planning import plan_run
+
+    chosen = load_profile(str(profile) if profile else None, **settings)
+    folder = Path(run) if run else chosen.default_folder
+    return plan_run(list(_several(targets)), chosen, folder, _several(servers), batch, literal)
+
+
 def load_run(run: Folder, *, text: bool = False) -> "pd.DataFrame":
-    """A run's samples, in the columns of `repro export`. `thinking` and `response` come only with `text`."""
+    """A run's samples, in the columns of `repro export`.
+
+    `prompt`, `thinking`, `response` and `extracted` come only with `text`.
+    """
     from repro.store.database import read_run
     from repro.store.exporting import sample_table
 
@@ -108,6 +141,10 @@ def grade(
         Row(Path("problem"), 1, {"id": "problem", **problem}), _lookup(Path(data) if data else None)
     )
     return _grader(sandbox).grade(found, response, grading)
+
+
+def _several(given: str | Sequence[str]) -> tuple[str, ...]:
+    return (given,) if isinstance(given, str) else tuple(given)
 
 
 @cache

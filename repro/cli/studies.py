@@ -2,7 +2,6 @@
 
 import json
 import sys
-from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -163,17 +162,10 @@ def plan(
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON in place of the table.")] = False,
 ) -> None:
     """Samples, tokens, GPU hours, dollars and disk, before anything is spent or downloaded."""
-    from repro.backends.opening import EngineOptions
-    from repro.cost.plan import make_plan, outline_study, print_plan, recorded_plan
-    from repro.protocol.recordings import all_recordings
-    from repro.store.database import holds_run, read_run
+    from repro.cost.plan import print_plan
+    from repro.run.planning import plan_run
 
-    options, folder = EngineOptions(tuple(server or ())), run or profile.default_folder
-    with read_run(folder) if holds_run(folder) else nullcontext() as store:
-        if profile.recording:
-            made = recorded_plan(targets, profile, all_recordings()[profile.recording])
-        else:
-            made = make_plan(outline_study(targets, profile, options, store), store, batch, literal)
+    made = plan_run(targets, profile, run or profile.default_folder, tuple(server or ()), batch, literal)
     if as_json:
         print(json.dumps(made, indent=2))
     else:

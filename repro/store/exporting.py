@@ -14,7 +14,8 @@ from repro.core.tables.reading import format_of
 from repro.core.tables.writing import write_table
 from repro.store.database import Store, read_run
 from repro.store.provenance import Setup, read_setup
-from repro.store.sample_table import COLUMNS, UNKNOWN, standing_of
+from repro.store.sample_details import SampleDetails
+from repro.store.sample_table import COLUMNS, DETAILS, UNKNOWN, standing_of
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -24,26 +25,30 @@ type Escape = Callable[[str], str | None]
 _NUMBERS = {
     "trial": "trial", "rating": "rating", "correct": "ours.correct", "correct_authors": "theirs.correct",
     "thinking_tokens": "thinking_tokens", "answer_tokens": "answer_tokens", "cut": "cut",
-    "correct_published": "published.correct",
+    "correct_published": "published.correct", "redrawn": "nullif(redrawn, 0)",
 }  # fmt: skip
 _FLAGS = ("correct", "correct_authors", "correct_published", "cut")
-_TEXTS = ("thinking", "response")
-SCHEMA = pa.schema(
-    (name, pa.bool_() if name in _FLAGS else pa.int32() if name in (*_NUMBERS, "cue") else pa.large_string())
-    for name in COLUMNS
-)
+_WORDS = {
+    "served_model": "served_model", "finish": "finish",
+    "verdict": "nullif(ours.verdict, 'imported')", "reason": "nullif(ours.reason, '')",
+}  # fmt: skip
+_TEXTS = ("thinking", "response", "prompt", "extracted")
+_TYPES = dict.fromkeys((*_NUMBERS, "cue"), pa.int32()) | dict.fromkeys(_FLAGS, pa.bool_())
+_TYPES["label_mass"] = pa.float64()
+SCHEMA = pa.schema((name, _TYPES.get(name, pa.large_string())) for name in (*COLUMNS, *DETAILS))
 _RECORD = np.dtype(
     [(name, "i8") for name in ("id", "variant", "prompt", *_NUMBERS)]
-    + [("served_model", "O"), ("finish", "O")]
+    + [("label_mass", "f8"), *((name, "O") for name in _WORDS)]
 )
 # CROSS JOIN fixes the order of the joins, so that samples are read by their id and never sorted.
 _SQL = f"""
     SELECT s.id, variant, prompt, {", ".join(f"ifnull({sql}, {UNKNOWN})" for sql in _NUMBERS.values())},
-           served_model, finish
+           label_mass, {", ".join(_WORDS.values())}
     FROM samples s CROSS JOIN variants v ON v.id = variant CROSS JOIN prompts p ON p.id = prompt
     LEFT JOIN grades ours ON ours.sample = s.id AND ours.grading = 'default'
     LEFT JOIN grades theirs ON theirs.sample = s.id AND theirs.grading = 'authors'
     LEFT JOIN grades published ON published.sample = s.id AND published.grading = 'published'
+    LEFT JOIN draws ON draws.sample = s.id
     WHERE v.current AND p.current AND ifnull(trial < iif(probe = 'solve', ?, ?), 1) ORDER BY s.id
 """
 
@@ -58,7 +63,7 @@ def export_table(folder: Path, file: Path) -> int:
 
 
 def sample_table(store: Store, text: bool) -> pd.DataFrame:
-    """The columns of an export, with `thinking` and `response` only if `text`. An empty cell is NA."""
+    """The columns of an export, with `_TEXTS` only if `text`. An empty cell is NA."""
     import pandas as pd
 
     table = pa.Table.from_batches(_batches(store, text, str), SCHEMA)
@@ -76,26 +81,29 @@ def _csv_cell(text: str) -> str | None:
 
 def _batches(store: Store, text: bool, escape: Escape) -> Iterator[pa.RecordBatch]:
     setup = read_setup(store) or Setup()
-    names = _Names(store, setup, escape)
+    details = SampleDetails(store, setup.trials)
+    names = _Names(store, setup, details, escape)
     text = text and bool(store.query("SELECT 1 FROM texts LIMIT 1"))
     cursor = store.db.execute(_SQL, (setup.trials, setup.ratings))
     while rows := cursor.fetchmany(1_000 if text else 20_000):
         found = np.array(rows, _RECORD)
         columns = names.of(found["variant"], found["prompt"])
         columns |= {name: pa.array(found[name], mask=found[name] == UNKNOWN) for name in _NUMBERS}
-        columns |= {name: _strings(found[name].tolist(), escape) for name in ("served_model", "finish")}
+        columns |= {name: _strings(found[name].tolist(), escape) for name in _WORDS}
+        columns["label_mass"] = pa.array(found["label_mass"], from_pandas=True)
         columns |= (
-            _texts(store, found["id"].tolist(), escape)
-            if text
-            else dict.fromkeys(_TEXTS, pa.nulls(len(rows)))
+            _texts(store, details, found, escape) if text else dict.fromkeys(_TEXTS, pa.nulls(len(rows)))
         )
         yield pa.record_batch([columns[field.name].cast(field.type) for field in SCHEMA], schema=SCHEMA)
 
 
-def _texts(store: Store, ids: list[int], escape: Escape) -> dict[str, pa.Array]:
+def _texts(store: Store, details: SampleDetails, found: np.ndarray, escape: Escape) -> dict[str, pa.Array]:
     # A left join keeps the order of `ids`. ORDER BY would copy every text through a sorter.
     sql = "SELECT thinking, response FROM json_each(?) LEFT JOIN texts ON sample = value"
-    columns = zip(*store.query(sql, (json.dumps(ids),)), strict=True)
+    ids, variants, prompts, trials = (found[name].tolist() for name in ("id", "variant", "prompt", "trial"))
+    thinking, responses = zip(*store.query(sql, (json.dumps(ids),)), strict=True)
+    extracted = list(map(details.extracted, prompts, responses, strict=True))
+    columns = (thinking, responses, details.prompts(variants, prompts, trials), extracted)
     return {name: _strings(column, escape) for name, column in zip(_TEXTS, columns, strict=True)}
 
 
@@ -107,7 +115,7 @@ def _strings(column: Sequence[str | None], escape: Escape) -> pa.Array:
 class _Names:
     """The columns that follow from a sample's variant and prompt. SQL would make a string for every cell."""
 
-    def __init__(self, store: Store, setup: Setup, escape: Escape) -> None:
+    def __init__(self, store: Store, setup: Setup, details: SampleDetails, escape: Escape) -> None:
         variants = store.query("SELECT id, model, effort, settings FROM variants ORDER BY id")
         prompts = store.query(
             "SELECT id, dataset, problem_id, probe, nullif(scale, ''), nullif(cue, 0) FROM prompts ORDER BY id"
@@ -123,6 +131,7 @@ class _Names:
             name: _strings([row[at] for row in prompts], escape)
             for at, name in enumerate(("dataset", "problem_id", "probe", "scale"), 1)
         } | {"cue": pa.array([row[5] for row in prompts], pa.int32())}
+        self._by_prompt["gold"] = _strings([details.gold(row[0]) for row in prompts], escape)
         self._datasets, self._dataset_of = np.unique([row[1] for row in prompts], return_inverse=True)
         standings = [
             standing_of(setup, model, json.loads(settings or "{}"), dataset)

@@ -22,6 +22,8 @@ from repro.store.sample_table import SHAPE, UNKNOWN, CachedReader, apply_marks, 
 
 _MEASURES = ("rating", "thinking_tokens", "answer_tokens", "served_model", "cut", "finish")
 _GRADES = {"correct": "default", "correct_authors": "authors", "correct_published": "published"}
+_DRAWS = {"label_mass": UNKNOWN, "redrawn": 0}
+"""With the value that needs no row."""
 _TEXTS = ("thinking", "response")
 _CACHE_KIB = 64 * 1024
 
@@ -83,7 +85,8 @@ class _Importer:
             CachedReader(PROMPT_COLUMNS, keys.prompt),
         )
         self._values = {
-            name: CachedReader([name], partial(read_cell, name)) for name in ("trial", *_MEASURES, *_GRADES)
+            name: CachedReader([name], partial(read_cell, name))
+            for name in ("trial", *_MEASURES, *_GRADES, *_DRAWS)
         }
         self._next = self._first = store.query("SELECT ifnull(max(id), 0) + 1 FROM samples")[0][0]
 
@@ -103,6 +106,12 @@ class _Importer:
             graded = [solve and right != UNKNOWN for solve, right in zip(solves, values[name], strict=True)]
             grades = {"sample": list(compress(ids, graded)), "correct": list(compress(values[name], graded))}
             self._insert("grades", grades, grading=_GRADES[name], verdict="imported")
+        if values.keys() & _DRAWS:
+            draws = {"sample": ids} | {
+                name: values.get(name, [plain] * len(ids)) for name, plain in _DRAWS.items()
+            }
+            told = [mass != UNKNOWN or count for _, mass, count in zip(*draws.values(), strict=True)]
+            self._insert("draws", {name: list(compress(column, told)) for name, column in draws.items()})
         self._add_texts(block, ids, solves, values)
         return len(ids)
 

@@ -5,6 +5,7 @@ The `standing` column says why a sample doesn't count as the paper's, so that th
 
 import re
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from itertools import repeat
 from typing import Any, get_args
 
@@ -20,8 +21,10 @@ from repro.store.provenance import Setup
 COLUMNS = (
     "model", "effort", "dataset", "problem_id", "probe", "scale", "cue", "trial", "rating", "correct",
     "thinking_tokens", "answer_tokens", "thinking", "response",
-    "correct_authors", "served_model", "cut", "finish", "standing", "correct_published",
+    "correct_authors", "served_model", "cut", "finish", "standing", "correct_published", "redrawn", "label_mass",
 )  # fmt: skip
+DETAILS = ("prompt", "gold", "extracted", "verdict", "reason")
+"""An export adds these, and an import passes over them."""
 SHAPE = Shape("a sample table", COLUMNS[:4], COLUMNS[4:], max_rows=100_000_000, max_bytes=500 * GIB)
 MAX_TRIAL = 9_999
 MAX_TOKENS = 10_000_000
@@ -48,6 +51,13 @@ def _cue(cell: Any) -> int:
         raise cells.bad(cell, "use 1 to 5, or leave it empty for no cue") from None
 
 
+def _probability(cell: Any) -> float:
+    with suppress(ValueError):
+        if 0 <= (value := float(str(cell).replace(",", "."))) <= 1:
+            return value
+    raise cells.bad(cell, "use a number from 0 to 1")
+
+
 def _effort(cell: Any) -> str:
     written = str(cell).strip().lower()
     return written if re.fullmatch(r"budget-\d{1,9}", written) else cells.one_of((*EFFORTS, "high"))(cell)
@@ -71,6 +81,8 @@ _READERS: dict[str, tuple[Callable[[Any], Any], Any]] = {  # with what an empty 
     "served_model": (cells.name, UNKNOWN),
     "cut": (_truth, UNKNOWN),
     "finish": (cells.one_of(("stop", "length", "refused")), UNKNOWN),
+    "redrawn": (cells.whole(0, MAX_TRIAL), 0),
+    "label_mass": (_probability, UNKNOWN),
 }
 
 

@@ -34,6 +34,8 @@ EXTRAS = {
     "finish": "length",
     "served_model": "@v1",
     "cue": 3,
+    "redrawn": 2,
+    "label_mass": 0.125,
 }
 
 
