@@ -105,12 +105,19 @@ async def open_engine(
     opener = open_backend
     if options.ray_address:
         from repro.backends.ray_engine import open_cluster_backend as opener
-    chat = chat_format(variants[0])
+    chat_format(variants[0])  # a model without a chat template is refused before its weights are loaded
     async with opener(variants, options) as backend:
-        engine = ForcingEngine(backend, chat)
-        engine.concurrency = options.concurrency or engine.concurrency
-        await preflight(engine, max(variants, key=lambda variant: variant.budget))
-        yield engine
+        yield await checked_engine(backend, variants, options)
+
+
+async def checked_engine(
+    backend: TokenBackend, variants: Sequence[Variant], options: EngineOptions
+) -> Engine:
+    """Budget forcing on the backend, once it has passed the preflight."""
+    engine = ForcingEngine(backend, chat_format(variants[0]))
+    engine.concurrency = options.concurrency or engine.concurrency
+    await preflight(engine, max(variants, key=lambda variant: variant.budget))
+    return engine
 
 
 @asynccontextmanager

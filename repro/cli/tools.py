@@ -7,7 +7,9 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
+from repro.cli.options import option
 from repro.core.datasets import DATASETS
+from repro.core.errors import ReproError
 from repro.grading.grade import Grading
 
 if TYPE_CHECKING:
@@ -86,16 +88,35 @@ def doctor(
         list[str] | None, typer.Option(metavar="URL", help="Count on this vLLM server of yours. Repeats.")
     ] = None,
     launcher: Annotated[Literal["docker", "local"] | None, typer.Option(help="How to start vLLM.")] = None,
+    speculation: Annotated[
+        bool, typer.Option("--speculation", help="Instead, time the GPUs with and without speculation.")
+    ] = False,
+    profile: Annotated[
+        str | None, option("--profile", "P", "Whose models to time. [default: reviewer]")
+    ] = None,
+    model: Annotated[list[str] | None, option("--model", "M", "Time this model instead. Repeats.")] = None,
+    data: Annotated[str | None, option("--data", "DIR", "The data sets to time them on.")] = None,
+    seconds: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="How long to time each. [default: 120]")
+    ] = None,
 ) -> None:
     """Check the sandbox, engines and keys, and say which profiles can run. Exits 1 without a sound sandbox."""
     from repro.backends.opening import EngineOptions
+    from repro.protocol.profile import load_profile
     from repro.run import doctor
 
+    options = EngineOptions(tuple(server or ()), launcher)
+    if speculation:
+        timed = load_profile(profile or "reviewer", models=model or None, data=data)
+        _show("Speculation", doctor.speculation(timed, options, seconds or 120))
+        return
+    if profile or model or data or seconds:
+        raise ReproError("--profile, --model, --data and --seconds go with --speculation.")
     states = {finding.state for finding in _show("Sandbox", doctor.sandboxes())}
     sound = "yes" in states and "FAILED" not in states
     _show("Engines", doctor.engines())
     _show("Keys", doctor.keys())
-    _show("Profiles", doctor.profiles(EngineOptions(tuple(server or ()), launcher), sound))
+    _show("Profiles", doctor.profiles(options, sound))
     raise typer.Exit(not sound)
 
 

@@ -67,6 +67,14 @@ def profiles(options: EngineOptions, has_sandbox: bool) -> Iterator[Finding]:
             yield Finding(profile.name, "no" if faults else "yes", "\n".join(faults) or profile.description)
 
 
+def speculation(profile: Profile, options: EngineOptions, seconds: float) -> Iterator[Finding]:
+    from repro.run.speed_trial import try_speculation
+
+    for source, outcome in try_speculation(profile, options, seconds):
+        effect = f"Runs on these cards will {'use' if outcome.helps else 'go without'} it."
+        yield Finding("helps", "yes" if outcome.helps else "no", f"{source}: {outcome.evidence}.\n{effect}")
+
+
 def _faults(profile: Profile, options: EngineOptions) -> Iterator[str]:
     """The open models and the API models apart, so that a fault of one kind doesn't hide one of the other."""
     variants = variants_of(with_engine(profile, EngineOptions()))

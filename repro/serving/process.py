@@ -12,6 +12,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from importlib.util import find_spec
 from pathlib import Path
 
 from repro.core.errors import ReproError
@@ -78,7 +79,7 @@ class ProcessSpec:
 
 
 def require_posix() -> None:
-    if sys.platform == "win32":
+    if not find_spec("fcntl"):
         raise ReproError(
             "The kit can't start vLLM or a trainer on Windows. Run it inside WSL, or name a server with --server."
         )

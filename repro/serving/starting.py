@@ -63,14 +63,11 @@ class Starter:
             await asyncio.gather(*(server.stop() for server in self._servers))
 
     def _worth_speculating(self, replica: Replica) -> bool:
-        if not replica.gpus:
-            return False  # a CPU has no arithmetic to spare
         if not (outcome := remembered(self.source, replica.gpus)):
-            return not is_hybrid(self.model)  # which keeps a copy of its state for every drafted token
+            # A CPU has no arithmetic to spare, and a hybrid model copies its state for every drafted token.
+            return bool(replica.gpus) and not is_hybrid(self.model)
         if not outcome.helps:
-            say(
-                f"Speculation is off: {outcome.evidence}. `repro doctor --speculation MODEL` measures it anew."
-            )
+            say(f"Speculation is off: {outcome.evidence}. `repro doctor --speculation` measures it anew.")
         return outcome.helps
 
     async def _start(self, replica: Replica, *, speculate: bool) -> ManagedServer:

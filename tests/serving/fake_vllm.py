@@ -5,7 +5,8 @@ A file in $FAKE_VLLM steers it: `crash` (its text is the log of a failed start),
 adds a line to `starts` there, and each answer one to `prompts`.
 
 A file `context` holds what `--max-model-len auto` finds, and `state blocks` how many sequences of a hybrid model
-fit. `seconds` is how long an answer takes. With the prefix `speculating `, a file counts only for a server that does.
+fit. `seconds` is how long an answer takes under load. With the prefix `speculating `, a file counts only for a
+server that does.
 """
 
 import argparse
@@ -61,7 +62,7 @@ async def complete(request):
     counts["asked"] += 1
     if counts["asked"] > answers:
         await asyncio.Future()
-    await asyncio.sleep(seconds)
+    await asyncio.sleep(seconds if counts["running"] > 8 else 0)
     dice = random.Random(f"{body['seed']} {body['prompt']}")
     if body["structured_outputs"]:
         text = dice.choice(body["structured_outputs"]["choice"]).replace(" ", "Ġ")
