@@ -17,6 +17,7 @@ class Provider:
     """Its id in genai-prices."""
     takes_budgets: bool
     """It takes a number of thinking tokens, which a reply may overrun. Otherwise it takes only named efforts."""
+    takes_top_k: bool
 
 
 PROVIDERS = {
@@ -30,6 +31,7 @@ PROVIDERS = {
             key_variables=("OPENAI_API_KEY",),
             price_list="openai",
             takes_budgets=False,
+            takes_top_k=False,
         ),
         Provider(
             key="gemini",
@@ -39,6 +41,7 @@ PROVIDERS = {
             key_variables=("GEMINI_API_KEY", "GOOGLE_API_KEY"),
             price_list="google",
             takes_budgets=True,
+            takes_top_k=True,
         ),
     )
 }

@@ -13,6 +13,7 @@ from repro.core.records import Journal, Reply
 from repro.core.redaction import excerpt, redact
 from repro.engines.api.access import Access
 from repro.engines.api.client import ApiReply, Fault, output_cap, prompt_bound, thinking_limit
+from repro.engines.api.notices import Notices
 from repro.engines.api.spending import Price, SpendingCap
 from repro.engines.base import Request, SampleError
 from repro.protocol.models import PAPER_MODELS, Shutdown, known_models
@@ -29,19 +30,21 @@ def worst_case(request: Request, price: Price) -> float:
 
 
 def cost(api_reply: ApiReply, price: Price) -> float:
-    output = api_reply.thinking_tokens + api_reply.answer_tokens
     return price.dollars(
-        api_reply.prompt_tokens, output, api_reply.cached_tokens, api_reply.cache_written_tokens
+        api_reply.prompt_tokens,
+        api_reply.output_tokens,
+        api_reply.cached_tokens,
+        api_reply.cache_written_tokens,
     )
 
 
 def label_in(text: str, labels: tuple[str, ...]) -> str | None:
     """The label that a reply consists of, bare or as JSON. A label is never picked out of prose."""
-    said = text
+    said = text = text.strip().removeprefix("```json").strip("`")
     with suppress(ValueError, RecursionError):
         parsed = json.loads(text)
         said = str(parsed.get("answer") if isinstance(parsed, dict) else parsed)
-    said = said.strip().removesuffix(".").lower()
+    said = said.strip().strip("*").removesuffix(".").strip("*'").lower()
     return next((label for label in labels if label.lower() == said), None)
 
 
@@ -52,11 +55,12 @@ class Account:
     access: Access
     cap: SpendingCap
     served: ServedModel
+    notices: Notices
 
     def reply(self, request: Request, api_reply: ApiReply, price: Price) -> Reply:
         """What the model said is a sample, even if cut off or a refusal. What the provider withheld is not."""
         if api_reply.failure:
-            raise SampleError(excerpt(api_reply.failure))
+            raise SampleError(excerpt(api_reply.failure), begun=True)
         self.served.check(request.variant, excerpt(api_reply.served))
         _check_budget(request.variant, api_reply)
         response: str | None = api_reply.text
@@ -64,12 +68,12 @@ class Account:
             response = label_in(api_reply.text, request.labels) if api_reply.finish == "stop" else None
         if response is None:
             causes = {"stop": "is none of the labels", "length": "was cut off", "refused": "was refused"}
-            raise SampleError(f"the rating {causes[api_reply.finish]}")
+            raise SampleError(f"the rating {causes[api_reply.finish]}", begun=True)
         if not response.strip() and api_reply.finish == "stop":
-            raise SampleError("the reply was empty")
+            raise SampleError("the reply was empty", begun=True)
         return Reply(
-            response=redact(response),
-            thinking=api_reply.thinking and redact(api_reply.thinking),
+            response=clean(response),
+            thinking=api_reply.thinking and clean(api_reply.thinking),
             thinking_tokens=api_reply.thinking_tokens,
             answer_tokens=api_reply.answer_tokens,
             prompt_tokens=api_reply.prompt_tokens,
@@ -81,8 +85,8 @@ class Account:
 
     def error(self, fault: Fault) -> SampleError | ReproError:
         """What a fault means for the sample that met it."""
-        if fault.trouble in ("server", "lost", "rejected"):
-            return SampleError(str(fault), retry=fault.trouble != "rejected")
+        if fault.trouble in ("busy", "lost", "rejected"):
+            return SampleError(str(fault), retry=fault.trouble != "rejected", begun=fault.trouble == "lost")
         return self.stop(fault)
 
     def stop(self, fault: Fault) -> ReproError:
@@ -93,10 +97,18 @@ class Account:
             "denied": ("refused access", f"Check the key in {key}." if self.access.key else f"Set {key}."),
             "credit": ("has no credit or quota left", "Add credit, or wait until the quota resets."),
             "absent": (f"does not serve {self.variant.source}", "Check the name and the address."),
-            "invalid": ("does not take the request", "Check --budgets and --max-tokens against its limits."),
+            "invalid": (
+                "does not take the request",
+                "Check --budgets, --max-tokens and the sampling settings.",
+            ),
         }.get(fault.trouble, ("keeps failing", "Try again later."))
         ending = choices(self.variant) if fault.trouble == "absent" else RESUME
         return ReproError(f"{self.variant.model}: {host} {cause} ({fault}). {remedy} {ending}")
+
+
+def clean(text: str) -> str:
+    """Joins the halves of a surrogate pair that came in two events. A half that is alone becomes U+FFFD."""
+    return redact(text.encode("utf-16", "surrogatepass").decode("utf-16", "replace"))
 
 
 def _check_budget(variant: Variant, api_reply: ApiReply) -> None:

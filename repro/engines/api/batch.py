@@ -74,7 +74,9 @@ class BatchEngine(Engine):
         paid_for = isinstance(status.results.get(request.key), ApiReply)
         try:
             return self._reply(request, status)
-        except SampleError:
+        except SampleError as error:
+            if error.begun:  # drawing it again has to be counted
+                raise
             return None
         except ReproError as error:
             if paid_for and self._send_jobs:  # a new job would be paid for and refused like this one
@@ -96,7 +98,8 @@ class BatchEngine(Engine):
             )
             raise ReproError(f"{request.variant.model}: a batch job {cause} at the provider. {RESUME}")
         if result is None or result.trouble == "throttled":
-            raise SampleError(f"its batch job ended ({status.state}) without a result for it")
+            begun = result is None and status.state == "done"
+            raise SampleError(f"its batch job ended ({status.state}) without a result for it", begun=begun)
         raise self._account.error(result)
 
     def _raise_if_stopped(self) -> None:

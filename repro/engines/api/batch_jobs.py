@@ -1,18 +1,22 @@
 """Batch jobs on record in the run's journal, so that a killed run finds them and pays for none twice."""
 
+import asyncio
 import uuid
+from collections.abc import Awaitable
 from dataclasses import asdict, dataclass
 
 from repro.core.errors import ReproError
 from repro.core.records import Journal
 from repro.engines.api.account import Account, cost
-from repro.engines.api.client import ApiReply, BatchClient, Fault, JobStatus
+from repro.engines.api.client import ApiReply, BatchClient, Fault, JobStatus, Stall
 from repro.engines.api.retry import ATTEMPTS, LONGEST_PAUSE, READING_ATTEMPTS, back_off, pause, retrying
 from repro.engines.api.spending import price_of
 from repro.engines.base import Request
 
 LISTING_DELAY = 5
 """Seconds that a new job is given to appear in the provider's list."""
+CALL_SECONDS = 600
+"""For one call about a job, which may carry all of its requests or results."""
 
 
 @dataclass
@@ -80,7 +84,9 @@ class BatchJobs:
         seconds = 0.5
         try:
             while (
-                status := await retrying(lambda: self._client.read_job(job_id, job.keys), READING_ATTEMPTS)
+                status := await retrying(
+                    lambda: _in_time(self._client.read_job(job_id, job.keys)), READING_ATTEMPTS
+                )
             ).state == "running":
                 await pause(seconds)
                 seconds = min(seconds * 1.5, LONGEST_PAUSE)
@@ -103,18 +109,18 @@ class BatchJobs:
 
         async def create() -> str | None:
             try:
-                return await self._client.create_job(job.name, requests)
+                return await _in_time(self._client.create_job(job.name, requests))
             except Fault as fault:
                 if fault.trouble == "throttled":
                     await back_off(1, fault.wait)
                     return None
                 # Creating is not idempotent, and the call may have gone through.
-                if fault.trouble in ("lost", "server") and (found := await self._find(job)):
+                if fault.trouble in ("lost", "busy") and (found := await self._find(job)):
                     return found
                 raise
 
         try:
-            return await retrying(create, ATTEMPTS | {"lost": ATTEMPTS["server"]})
+            return await retrying(create, ATTEMPTS | {"lost": 4})
         except Fault as fault:
             raise _NotCreated(fault) from None
 
@@ -122,12 +128,12 @@ class BatchJobs:
         """A list that can't be read stops the run, since the job may exist and must not be created again."""
         await pause(LISTING_DELAY)
         try:
-            return await retrying(lambda: self._client.find_job(job.name), READING_ATTEMPTS)
+            return await retrying(lambda: _in_time(self._client.find_job(job.name)), READING_ATTEMPTS)
         except Fault as fault:
             raise self._account.stop(fault) from None
 
     def _cost(self, job: BatchJob, status: JobStatus) -> float:
-        """A result that can't be read was billed all the same, and counts at its share of the worst case."""
+        """A line that failed or can't be read may be billed all the same, and counts at its share of the worst case."""
         results = status.results.values()
         if status.state == "done" and not results:
             raise ReproError(
@@ -148,6 +154,14 @@ class BatchJobs:
 
     def _save(self, job: BatchJob) -> None:
         self._journal.put(self._topic, job.name, asdict(job))
+
+
+async def _in_time[Result](call: Awaitable[Result]) -> Result:
+    try:
+        async with asyncio.timeout(CALL_SECONDS):
+            return await call
+    except TimeoutError:
+        raise Stall from None
 
 
 class _NotCreated(Exception):

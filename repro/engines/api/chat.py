@@ -3,69 +3,82 @@
 It goes without OpenAI's SDK, which would add the user's OpenAI settings to a stranger's requests.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Literal
 
 import orjson
 
 from repro.engines.api.access import Access
+from repro.engines.api.chat_reply import ChatReply
 from repro.engines.api.client import ApiReply, Fault, label_schema, output_cap, well_formed
+from repro.engines.api.events import events
 from repro.engines.api.http import TOO_LONG, connection_faults, fault_of, open_session
 from repro.engines.base import Request
 
-type Control = Literal["template", "reasoning", "switch", "effort", "nothing"]
+type Control = Literal["template", "reasoning", "switch", "effort", "type", "nothing"]
 """The ways in which servers take a thinking budget. The protocol itself has none."""
+
+type Delivery = Literal["stream with usage", "stream", "whole"]
 
 
 @dataclass(frozen=True)
 class EndpointFeatures:
-    """What an endpoint takes beyond the protocol's core. `chat_probe.py` finds that out."""
+    """How an endpoint has to be asked at one effort. `chat_probe.py` finds that out."""
 
-    thinking: Control = "nothing"
-    no_thinking: Control = "nothing"
-    top_k: bool = False
+    delivery: Delivery = "stream with usage"
+    cap_field: str = "max_tokens"
+    control: Control = "nothing"
+    omitted: frozenset[str] = frozenset()
+    """The sampling fields that are not sent."""
     schema: bool = False
+    may_think: bool = True
+    """False once thinking has been seen to be off."""
+    own_ending: str | None = "stop"
+    """The finish reason that it gives to a complete reply, if that is none of the usual ones."""
 
 
 class ChatClient:
     def __init__(self, access: Access) -> None:
         self._access = access
         self._session = open_session(access)
-        self.features = EndpointFeatures()
+        self.features: dict[int, EndpointFeatures] = {}
+        """By thinking budget."""
 
-    async def send(self, request: Request) -> ApiReply:
-        body = _body(request, self.features)
+    async def send(self, request: Request, beat: Callable[[], None]) -> ApiReply:
+        features = self.features[request.variant.budget]
+        body = _body(request, features)
         try:
-            reply = await self._post(body)
+            reply = await self._post(body, beat)
         except Fault as fault:
             if fault.trouble != "rejected" or not TOO_LONG.search(str(fault)):
                 raise
             # The context is shorter than the prompt and the cap together. Without a cap, the reply gets the rest.
-            reply = await self._post({name: value for name, value in body.items() if name != "max_tokens"})
+            del body[features.cap_field]
+            reply = await self._post(body, beat)
         with well_formed():
-            return _reply(reply, thinks=request.variant.budget > 0)
+            return reply.finished(request, features.may_think, features.own_ending)
 
     async def close(self) -> None:
         await self._session.close()
 
-    async def _post(self, body: dict[str, Any]) -> Any:
+    async def _post(self, body: dict[str, Any], beat: Callable[[], None]) -> ChatReply:
         headers = {"Content-Type": "application/json"}
         if self._access.key:
             headers["Authorization"] = f"Bearer {self._access.key}"
-        with connection_faults():
+        reply = ChatReply()
+        with connection_faults(), well_formed():
             async with self._session.post(
                 f"{self._access.url}/chat/completions",
                 data=orjson.dumps(body),
                 headers=headers,
                 allow_redirects=False,
             ) as response:
-                content = await response.read()
-        try:
-            reply = orjson.loads(content)
-        except ValueError:
-            reply = content.decode(errors="replace")
-        if response.status != 200:
-            raise fault_of(response.status, reply, response.headers)
+                if response.status != 200:
+                    raise fault_of(response.status, await response.read(), response.headers)
+                async for event in events(response.content.iter_any()):
+                    if reply.add(event, response.headers):
+                        beat()
         return reply
 
 
@@ -74,17 +87,20 @@ def _body(request: Request, features: EndpointFeatures) -> dict[str, Any]:
     body: dict[str, Any] = {
         "model": variant.source,
         "messages": [message._asdict() for message in request.messages],
-        "max_tokens": output_cap(request),
+        features.cap_field: output_cap(request),
         "temperature": variant.temperature,
         "top_p": variant.top_p,
-        "top_k": variant.top_k if features.top_k else None,
+        "top_k": variant.top_k,
         "seed": request.seed,
-        **_thinking_fields(features.thinking if variant.budget else features.no_thinking, variant.budget),
+        "stream": features.delivery != "whole",
+        "stream_options": {"include_usage": True} if features.delivery == "stream with usage" else None,
+        **_thinking_fields(features.control, variant.budget),
     }
     if request.labels and features.schema:
         schema = {"name": "rating", "strict": True, "schema": label_schema(request.labels)}
         body["response_format"] = {"type": "json_schema", "json_schema": schema}
-    return {name: value for name, value in body.items() if value is not None}
+    omitted = features.omitted | (set() if body["stream"] else {"stream"})
+    return {name: value for name, value in body.items() if value is not None and name not in omitted}
 
 
 def _thinking_fields(control: Control, budget: int) -> dict[str, Any]:
@@ -96,43 +112,7 @@ def _thinking_fields(control: Control, budget: int) -> dict[str, Any]:
         "reasoning": {"reasoning": {"max_tokens": budget} if budget else {"effort": "none"}},
         "switch": {"enable_thinking": budget > 0, "thinking_budget": budget or None},
         "effort": {"reasoning_effort": "none"},
+        "type": {"thinking": {"type": "disabled"}},
         "nothing": {},
     }
     return fields[control]
-
-
-def _reply(body: dict[str, Any], thinks: bool) -> ApiReply:
-    choice, usage = body["choices"][0], body["usage"]
-    message, ending = choice["message"], choice.get("finish_reason")
-    output = usage["completion_tokens"]
-    counted = (usage.get("completion_tokens_details") or {}).get("reasoning_tokens")
-    thinking, text = _split(message, unfinished=thinks and ending == "length" and not counted)
-    # Some servers leave reasoning out of the completion's count, and add it only to the total.
-    if counted and usage.get("total_tokens") == usage["prompt_tokens"] + output + counted:
-        output += counted
-    if not counted:
-        counted = round(output * len(thinking) / len(thinking + text)) if thinking.strip() else 0
-    failed = ending in ("content_filter", "error", "abort", "insufficient_system_resource")
-    return ApiReply(
-        text=text or message.get("refusal") or "",
-        thinking=thinking.strip() or None,
-        finish="refused" if message.get("refusal") else "length" if ending == "length" else "stop",
-        served=body.get("model") or "",
-        prompt_tokens=usage["prompt_tokens"],
-        thinking_tokens=counted,
-        answer_tokens=max(output - counted, 0),
-        cached_tokens=(usage.get("prompt_tokens_details") or {}).get("cached_tokens") or 0,
-        failure=f"the provider ended the reply: {ending}" if failed else None,
-    )
-
-
-def _split(message: dict[str, Any], unfinished: bool) -> tuple[str, str]:
-    """Thinking and answer. A server without a reasoning parser leaves both in the content."""
-    content = message.get("content") or ""
-    if apart := message.get("reasoning") or message.get("reasoning_content"):
-        return apart, content
-    thinking, closed, answer = content.partition("</think>")
-    # Where the prompt opens the thinking, a reply that is cut off inside it has no marker at all.
-    if closed or unfinished or content.lstrip().startswith("<think>"):
-        return thinking.lstrip().removeprefix("<think>"), answer
-    return "", content

@@ -1,6 +1,7 @@
 """What the engines ask of a provider's client, in terms that are the same for all providers."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol
@@ -9,15 +10,15 @@ from repro.core.records import Finish
 from repro.engines.base import Request
 from repro.protocol.variant import Variant
 
-TIMEOUT_SECONDS = 1800
-"""Ample for 40,000 tokens. A tight limit would drop the longest replies, and so bias the token counts."""
 CONNECT_SECONDS = 10
 LABEL_TOKENS = 1024
+BUSY = re.compile(r"overload|high demand|capacity|busy|loading|queue is full|slow down", re.IGNORECASE)
 
 type Trouble = Literal[
-    "throttled", "server", "unreachable", "lost", "rejected", "denied", "credit", "absent", "invalid"
+    "throttled", "busy", "unreachable", "lost", "rejected", "denied", "credit", "absent", "invalid"
 ]
-"""The first three are not billed and may pass. A `lost` reply may be billed. `rejected` concerns one prompt."""
+"""The first three are refusals before generation, which are not billed and may pass. For a `lost` reply,
+generation had or may have begun, and may be billed. `rejected` concerns one prompt."""
 
 
 type JobState = Literal["running", "done", "expired", "cancelled", "failed", "queue_full"]
@@ -26,11 +27,17 @@ type JobState = Literal["running", "done", "expired", "cancelled", "failed", "qu
 class Fault(Exception):
     """A call that brought no reply. Its text holds no key."""
 
-    def __init__(self, trouble: Trouble, text: str, wait: float = 0.0) -> None:
+    def __init__(self, trouble: Trouble, text: str, wait: float = 0.0, status: int | None = None) -> None:
         super().__init__(text)
         self.trouble = trouble
+        self.status = status
         self.wait = wait
         """Seconds that the server asked for before another try."""
+
+
+class Stall(Fault):
+    def __init__(self) -> None:
+        super().__init__("lost", "the server fell silent")
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,6 +55,12 @@ class ApiReply:
     thinking: str | None = None
     failure: str | None = None
     """Why the provider, and not the model, ended the reply."""
+    ending: str | None = None
+    """A Chat Completions endpoint's own finish reason."""
+
+    @property
+    def output_tokens(self) -> int:
+        return self.thinking_tokens + self.answer_tokens
 
 
 @dataclass(frozen=True)
@@ -61,12 +74,16 @@ class JobStatus:
 class Client(Protocol):
     """Every method raises Fault, and none retries: each attempt has to pass through the spending cap."""
 
-    async def send(self, request: Request) -> ApiReply: ...
+    async def send(self, request: Request, beat: Callable[[], None]) -> ApiReply:
+        """Calls `beat` at every sign of generation. It sets no time limit, for the engine watches those signs."""
 
     async def close(self) -> None: ...
 
 
 class BatchClient(Client, Protocol):
+    streams: bool
+    """Whether `send` asks for a stream."""
+
     async def create_job(self, name: str, requests: list[Request]) -> str:
         """The provider's id for a new job, which carries `name` so that it can be found again."""
 
@@ -105,21 +122,25 @@ def label_schema(labels: tuple[str, ...]) -> dict[str, Any]:
     }
 
 
-def trouble_of(status: int) -> Trouble:
-    """What an HTTP status means where the body says no more."""
+def trouble_of(status: int, message: str) -> Trouble:
+    """What an HTTP status means where the body gives no code."""
+    # A proxy also answers 503 when it gives up on a long reply, so only the server's words make it a refusal.
+    if status == 529 or (status == 503 and BUSY.search(message)):
+        return "busy"
     named: dict[int, Trouble] = {
         401: "denied",
         402: "credit",
         403: "denied",
         404: "absent",
-        408: "server",
-        409: "server",
+        408: "lost",
+        409: "busy",
         410: "absent",
         413: "rejected",
         429: "throttled",
-        504: "lost",  # a gateway gave up, and the model may have gone on
+        499: "lost",
+        501: "invalid",
     }
-    return named.get(status, "server" if status >= 500 else "invalid")
+    return named.get(status, "lost" if status >= 500 else "invalid")
 
 
 @contextmanager
@@ -127,5 +148,5 @@ def well_formed() -> Iterator[None]:
     """Around the reading of a reply. The error is left out of the fault, since it can quote the body."""
     try:
         yield
-    except LookupError, TypeError, ValueError, AttributeError:
+    except LookupError, TypeError, ValueError, AttributeError, OverflowError:
         raise Fault("lost", "the reply is not in the API's format, or has no token counts") from None

@@ -2,18 +2,21 @@
 
 import asyncio
 import dataclasses
+import re
 
 from repro.core.errors import ReproError
 from repro.core.records import Message, Reply
 from repro.engines.api.account import Account, cost, worst_case
-from repro.engines.api.client import ApiReply, Client, Fault
-from repro.engines.api.retry import retrying
+from repro.engines.api.client import ApiReply, BatchClient, Client, Fault
+from repro.engines.api.retry import back_off, retrying
+from repro.engines.api.silence import SilenceWatch
 from repro.engines.api.spending import DIRECT, price_of
 from repro.engines.base import Engine, Request, SampleError
 
 CONCURRENCY = 32
 FAILURES_IN_A_ROW = 40
 """After so many requests without one reply, the service is down, and the rest would only be marked missing."""
+CANNOT_STREAM = "replies are not streamed, for the server refuses that. A proxy may drop the long ones."
 
 
 class DirectEngine(Engine):
@@ -23,6 +26,7 @@ class DirectEngine(Engine):
         self._price = price_of(account.variant)
         self._slots = asyncio.Semaphore(self.concurrency)
         self._replies = self._failures = 0
+        self._watch = SilenceWatch()
         self._stopped: ReproError | None = None
 
     async def draw(self, request: Request) -> Reply:
@@ -40,8 +44,16 @@ class DirectEngine(Engine):
             if fault.trouble == "invalid" and await self._takes_settings(request):
                 raise SampleError(str(fault), retry=False) from None
             self._failures += fault.trouble != "rejected"
-            down = self._failures >= FAILURES_IN_A_ROW
-            raise (self._account.stop(fault) if down else self._account.error(fault)) from None
+            if self._failures >= FAILURES_IN_A_ROW:
+                raise self._account.stop(fault) from None
+            if (
+                fault.trouble == "lost"
+            ):  # it is drawn again at once, which in an outage would use up its tries
+                await back_off(1 + self._failures // 8, fault.wait)
+            error = self._account.error(fault)
+            if fault.trouble == "busy" and isinstance(error, SampleError):
+                error.retry = False  # it has had its tries
+            raise error from None
 
     async def _takes_settings(self, request: Request) -> bool:
         """Whether the same request passes with a plain prompt. If so, one prompt is at fault and the run goes on."""
@@ -52,7 +64,7 @@ class DirectEngine(Engine):
         return True
 
     async def send(self, request: Request) -> ApiReply:
-        """The provider's reply, after waiting out the faults that pass. Raises Fault."""
+        """The provider's reply, after waiting out refusals. Raises Fault."""
         return await retrying(lambda: self._send_once(request), replies=lambda: self._replies)
 
     async def _send_once(self, request: Request) -> ApiReply:
@@ -63,7 +75,7 @@ class DirectEngine(Engine):
         cap.hold(DIRECT, worst)
         dollars = None
         try:
-            api_reply = await self._client.send(request)
+            api_reply = await self._watched(request)
             dollars = cost(api_reply, self._price)
         except Fault as fault:
             dollars = None if fault.trouble == "lost" else 0.0
@@ -71,4 +83,35 @@ class DirectEngine(Engine):
         finally:
             cap.settle(DIRECT, worst, dollars)
         self._replies, self._failures = self._replies + 1, 0
+        return api_reply
+
+    async def _watched(self, request: Request) -> ApiReply:
+        async with self._watch.over(request) as pulse:
+            try:
+                api_reply = await self._client.send(request, pulse.beat)
+            except Fault as fault:
+                if pulse.begun and fault.trouble != "lost":  # whatever it calls itself, it is no refusal
+                    raise Fault("lost", str(fault), fault.wait) from None
+                raise
+            pulse.tokens = api_reply.output_tokens
+            return api_reply
+
+
+class ProviderEngine(DirectEngine):
+    """For a provider's own API. Some accounts and gateways may not stream, and are then asked for whole replies."""
+
+    _client: BatchClient
+
+    async def _watched(self, request: Request) -> ApiReply:
+        streamed = self._client.streams
+        try:
+            return await super()._watched(request)
+        except Fault as fault:
+            named = fault.trouble in ("invalid", "denied") and re.search(r"(?i)\bstream", str(fault))
+            no_such_path = fault.status in (404, 405, 501) and not self._account.access.at_home
+            if not (streamed and (named or no_such_path)):
+                raise
+        self._client.streams = False
+        api_reply = await super()._watched(request)
+        self._account.notices.give(CANNOT_STREAM)
         return api_reply

@@ -1,7 +1,7 @@
 """The Gemini API and its Batch API, through Google's SDK."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 import aiohttp
@@ -11,13 +11,11 @@ from google.genai import errors, types
 from repro.core.redaction import excerpt
 from repro.engines.api.access import NO_KEY, Access
 from repro.engines.api.client import (
-    TIMEOUT_SECONDS,
     ApiReply,
     Fault,
     JobState,
     JobStatus,
     Trouble,
-    label_schema,
     output_cap,
     trouble_of,
     well_formed,
@@ -32,16 +30,19 @@ ENDED: dict[str, JobState] = {
     "JOB_STATE_CANCELLED": "cancelled",
     "JOB_STATE_FAILED": "failed",
 }
-INVALID_ARGUMENT = 3
+ITEM_TROUBLES: dict[int | None, Trouble] = {3: "rejected", 8: "throttled"}
 """A job's items fail with gRPC's codes, not HTTP's."""
+DEADLINE_SECONDS = 1800
+"""The SDK passes this on to the server. It is ample for the longest reply that the API gives."""
 
 
 class GeminiClient:
     def __init__(self, access: Access) -> None:
         self._session: aiohttp.ClientSession = open_session(access)
+        self.streams = True
         options = types.HttpOptions(
             base_url=access.url,
-            timeout=int(TIMEOUT_SECONDS * 1000),
+            timeout=DEADLINE_SECONDS * 1000,
             # Without retry options the SDK repeats a dropped call once, which could be paid for twice.
             retry_options=types.HttpRetryOptions(attempts=1),
             aiohttp_client=self._session,
@@ -49,16 +50,27 @@ class GeminiClient:
         )
         self._client = genai.Client(vertexai=False, api_key=access.key or NO_KEY, http_options=options).aio
 
-    async def send(self, request: Request) -> ApiReply:
+    async def send(self, request: Request, beat: Callable[[], None]) -> ApiReply:
         config = _config(request)
         config.automatic_continuation = False  # each continuation is another billed request
         config.automatic_function_calling = types.AutomaticFunctionCallingConfig(disable=True)
+        models, model = self._client.models, request.variant.source
         with self._faults():
-            return _reply(
-                await self._client.models.generate_content(
-                    model=request.variant.source, contents=_contents(request), config=config
+            if not self.streams:
+                return _reply(
+                    [await models.generate_content(model=model, contents=_contents(request), config=config)]
                 )
-            )
+            if request.variant.budget and config.thinking_config:
+                config.thinking_config.include_thoughts = (
+                    True  # or the stream is silent while the model thinks
+                )
+            chunks = []
+            async for chunk in await models.generate_content_stream(
+                model=model, contents=_contents(request), config=config
+            ):
+                chunks.append(chunk)
+                beat()
+            return _reply(chunks)
 
     async def create_job(self, name: str, requests: list[Request]) -> str:
         items = [
@@ -100,10 +112,11 @@ class GeminiClient:
     def _result(self, item: types.InlinedResponse) -> ApiReply | Fault:
         if item.response is None:
             error = item.error or types.JobError()
-            trouble: Trouble = "rejected" if error.code == INVALID_ARGUMENT else "server"
-            return Fault(trouble, excerpt(f"not run: {error.message}"))
+            return Fault(
+                ITEM_TROUBLES.get(error.code, "lost"), excerpt(f"its line of the job failed: {error.message}")
+            )
         try:
-            return _reply(item.response)
+            return _reply([item.response])
         except Fault as fault:
             return fault
 
@@ -115,7 +128,7 @@ class GeminiClient:
         except errors.APIError as error:
             delay = re.search(r"'retryDelay': '(\d+(?:\.\d+)?)s'", str(error.details))
             text = excerpt(f"HTTP {error.code}: {error.message}")
-            raise Fault(_trouble(error), text, float(delay[1]) if delay else 0.0) from None
+            raise Fault(_trouble(error), text, float(delay[1]) if delay else 0.0, error.code) from None
 
 
 def _trouble(error: errors.APIError) -> Trouble:
@@ -127,7 +140,7 @@ def _trouble(error: errors.APIError) -> Trouble:
         return "denied"
     if error.code == 400 and "input token count" in said:
         return "rejected"
-    return trouble_of(error.code)
+    return trouble_of(error.code, said)
 
 
 def _contents(request: Request) -> list[types.ContentUnion]:
@@ -153,21 +166,37 @@ def _config(request: Request) -> types.GenerateContentConfig:
         max_output_tokens=output_cap(request),
         thinking_config=thinking,
         response_mime_type="application/json" if request.labels else None,
-        response_json_schema=label_schema(request.labels) if request.labels else None,
+        response_schema=_schema(request.labels) if request.labels else None,
     )
 
 
-def _reply(response: types.GenerateContentResponse) -> ApiReply:
-    usage = response.usage_metadata
-    if usage is None and response.candidates:
+def _schema(labels: tuple[str, ...]) -> types.Schema:
+    """Batch jobs silently mishandle `response_json_schema`, and both ways of asking must draw alike."""
+    answer = types.Schema(type=types.Type.STRING, enum=list(labels))
+    return types.Schema(type=types.Type.OBJECT, properties={"answer": answer}, required=["answer"])
+
+
+def _reply(chunks: Sequence[types.GenerateContentResponse]) -> ApiReply:
+    """A whole reply is a single chunk. In a stream, each chunk's usage is a running total."""
+    candidates = [chunk.candidates[0] for chunk in chunks if chunk.candidates]
+    reasons = [candidate.finish_reason for candidate in candidates if candidate.finish_reason]
+    blocks = [
+        c.prompt_feedback.block_reason for c in chunks if c.prompt_feedback and c.prompt_feedback.block_reason
+    ]
+    if not reasons and not blocks:
+        raise Fault("lost", "the reply broke off before its end")
+    ending = (reasons or blocks)[0].value
+    usages = [chunk.usage_metadata for chunk in chunks if chunk.usage_metadata]
+    if not usages and candidates:
         raise Fault("lost", "the reply has no token counts")
-    usage = usage or types.GenerateContentResponseUsageMetadata()
-    candidate = response.candidates[0] if response.candidates else types.Candidate()
-    reason = candidate.finish_reason or (response.prompt_feedback and response.prompt_feedback.block_reason)
-    ending = reason.value if reason else "no reason given"
-    parts = (candidate.content and candidate.content.parts) or []
-    retired = response.model_status and response.model_status.model_stage == types.ModelStage.RETIRED
-    served = (response.model_version or "").removeprefix("models/")
+    usage = usages[-1] if usages else types.GenerateContentResponseUsageMetadata()
+    parts = [
+        part for candidate in candidates for part in (candidate.content and candidate.content.parts) or []
+    ]
+    retired = any(c.model_status and c.model_status.model_stage == types.ModelStage.RETIRED for c in chunks)
+    served = next((chunk.model_version for chunk in chunks if chunk.model_version), "").removeprefix(
+        "models/"
+    )
     return ApiReply(
         text="".join(part.text or "" for part in parts if not part.thought),
         finish="length" if ending == "MAX_TOKENS" else "stop",

@@ -1,5 +1,6 @@
 """What the clients share of HTTP: connections through aiohttp, and OpenAI's errors, which other endpoints copy."""
 
+import json
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -9,18 +10,26 @@ import aiohttp
 
 from repro.core.redaction import excerpt
 from repro.engines.api.access import Access
-from repro.engines.api.client import CONNECT_SECONDS, TIMEOUT_SECONDS, Fault, Trouble, trouble_of
+from repro.engines.api.client import BUSY, CONNECT_SECONDS, Fault, Trouble, trouble_of
 
 CREDIT_CODES = {"insufficient_quota", "billing_hard_limit_reached", "billing_not_active"}
 PROMPT_CODES = {"context_length_exceeded", "invalid_prompt", "content_filter", "string_above_max_length"}
 ABSENT_CODES = {"model_not_found", "DeploymentNotFound"}
 TOO_LONG = re.compile(r"context (length|size|window)|max_model_len|model length", re.IGNORECASE)
+IMPLIED_STATUSES = {
+    429: re.compile(r"rate.?limit|too many requests|resource.?exhausted|throttl|slow_down", re.IGNORECASE),
+    503: BUSY,
+    401: re.compile(r"authentication|unauthorized|invalid.api.key", re.IGNORECASE),
+    400: re.compile(r"invalid_|bad.?request|unsupported|context.length", re.IGNORECASE),
+}
+IDLE_SECONDS = 3
 
 
 def open_session(access: Access) -> aiohttp.ClientSession:
     return aiohttp.ClientSession(
-        connector=aiohttp.TCPConnector(limit=0),
-        timeout=aiohttp.ClientTimeout(total=TIMEOUT_SECONDS, sock_connect=CONNECT_SECONDS),
+        # Servers close an idle connection after as little as 5 s, and a request sent just then looks dropped.
+        connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=IDLE_SECONDS),
+        timeout=aiohttp.ClientTimeout(total=None, sock_connect=CONNECT_SECONDS),
         trust_env=not access.loopback,
     )
 
@@ -39,13 +48,20 @@ def connection_faults() -> Iterator[None]:
 
 
 def fault_of(status: int, body: Any, headers: Mapping[str, str]) -> Fault:
-    """`body` is the parsed JSON, with or without its outer `error`, or any text."""
-    error = body.get("error", body) if isinstance(body, dict) else body
+    """`body` is the error as bytes or parsed, with or without its outer `error`. It may come under status 200."""
+    if isinstance(body, bytes):
+        body = body.decode(errors="replace")
+        with suppress(ValueError, RecursionError):
+            body = json.loads(body)
+    body = body[0] if isinstance(body, list) and body else body
+    error = body.get("error") or body if isinstance(body, dict) else body
     if not isinstance(error, dict):
         error = {"message": error}
-    message = str(error.get("message") or "")
-    codes = {str(error.get("code")), str(error.get("type"))}
-    trouble: Trouble = trouble_of(status)
+    message = str(error.get("message") or error.get("detail") or "")
+    codes = {str(error.get(name)) for name in ("code", "type", "status")}
+    if status == 200:
+        status = _implied_status(codes, message)
+    trouble: Trouble = trouble_of(status, message)
     # An empty account answers 429 too, and waiting doesn't fill it.
     if codes & CREDIT_CODES:
         trouble = "credit"
@@ -58,4 +74,12 @@ def fault_of(status: int, body: Any, headers: Mapping[str, str]) -> Fault:
     wait = 0.0
     with suppress(ValueError):  # the header may be a date
         wait = float(headers.get("retry-after", 0))
-    return Fault(trouble, excerpt(f"HTTP {status}: {message}"), wait)
+    return Fault(trouble, excerpt(f"HTTP {status}: {message}"), wait, status)
+
+
+def _implied_status(codes: set[str], message: str) -> int:
+    named = (int(code) for code in sorted(codes) if re.fullmatch(r"[45]\d\d", code))
+    said = f"{codes} {message}"
+    return next(named, 0) or next(
+        (status for status, sign in IMPLIED_STATUSES.items() if sign.search(said)), 500
+    )

@@ -1,6 +1,6 @@
 """OpenAI's Responses API and Batch API, through its SDK."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
@@ -12,7 +12,6 @@ from repro.core.redaction import excerpt
 from repro.engines.api.access import NO_KEY, Access
 from repro.engines.api.client import (
     CONNECT_SECONDS,
-    TIMEOUT_SECONDS,
     ApiReply,
     Fault,
     JobState,
@@ -21,7 +20,8 @@ from repro.engines.api.client import (
     output_cap,
     well_formed,
 )
-from repro.engines.api.http import fault_of
+from repro.engines.api.events import DONE, events, parsed
+from repro.engines.api.http import IDLE_SECONDS, fault_of
 from repro.engines.base import Request
 
 ENDED: dict[str, JobState] = {
@@ -30,27 +30,44 @@ ENDED: dict[str, JobState] = {
     "cancelled": "cancelled",
     "failed": "failed",
 }
+LAST_EVENTS = ("response.completed", "response.incomplete", "response.failed")
+IDLE_EVENTS = ("response.created", "response.queued", "response.in_progress", "keepalive")
 PLAIN_HEADERS = {"host", "accept", "accept-encoding", "content-type", "content-length", "user-agent"}
 
 
 class OpenAIClient:
     def __init__(self, access: Access) -> None:
         self._access = access
+        self.streams = True
         hooks = {"request": [] if access.own_account else [self._leave_account_out]}
         self._client = openai.AsyncOpenAI(
             api_key=access.key or NO_KEY,
             base_url=access.url,
             max_retries=0,
-            timeout=httpx2.Timeout(TIMEOUT_SECONDS, connect=CONNECT_SECONDS),
+            timeout=httpx2.Timeout(None, connect=CONNECT_SECONDS),
             http_client=openai.DefaultAsyncHttpxClient(
-                trust_env=not access.loopback, follow_redirects=access.at_home, event_hooks=hooks
+                trust_env=not access.loopback,
+                follow_redirects=access.at_home,
+                event_hooks=hooks,
+                limits=httpx2.Limits(max_connections=None, keepalive_expiry=IDLE_SECONDS),
             ),
         )
 
-    async def send(self, request: Request) -> ApiReply:
+    async def send(self, request: Request, beat: Callable[[], None]) -> ApiReply:
+        """The SDK's own stream would read a whole reply, from a gateway that can't stream, as no events."""
+        body = _body(request) | ({"stream": True} if self.streams else {})
         with self._faults():
-            raw = await self._client.responses.with_raw_response.create(**_body(request))
-            return _reply(orjson.loads(raw.content), raw.headers)
+            async with self._client.responses.with_streaming_response.create(**body) as raw:
+                async for event in events(raw.iter_bytes()):
+                    if event is DONE:
+                        break
+                    if event.get("type") in LAST_EVENTS or "output" in event:
+                        return _reply(event.get("response", event), raw.headers)
+                    if event.get("type") == "error" or event.get("error"):
+                        raise fault_of(200, event, raw.headers)
+                    if event["type"] not in IDLE_EVENTS:
+                        beat()
+        raise Fault("lost", "the stream broke off before the reply's end")
 
     async def create_job(self, name: str, requests: list[Request]) -> str:
         lines = b"\n".join(
@@ -82,7 +99,7 @@ class OpenAIClient:
             results: dict[str, ApiReply | Fault] = {}
             for file_id in filter(None, (job.error_file_id, job.output_file_id)):
                 content = (await self._client.files.content(file_id)).content
-                lines = (orjson.loads(line) for line in content.splitlines() if line.strip())
+                lines = (parsed(line) for line in content.splitlines() if line.strip())
                 results |= {line["custom_id"]: self._result(line) for line in lines}
             errors = (job.errors and job.errors.data) or []
             full = any(error.code == "token_limit_exceeded" for error in errors)
@@ -97,7 +114,10 @@ class OpenAIClient:
             with well_formed():
                 response = line.get("response")
                 if not response:
-                    return Fault("server", excerpt(f"not run: {line['error']['code']}"))
+                    code = line["error"]["code"]
+                    if code in ("batch_expired", "batch_cancelled"):
+                        return Fault("busy", f"not run: {code}")
+                    return fault_of(200, line["error"], {})
                 if response["status_code"] != 200:
                     return fault_of(response["status_code"], response["body"], {})
                 return _reply(response["body"], {})
@@ -124,6 +144,8 @@ class OpenAIClient:
             )
             text = excerpt(f"{error.message} {error.__cause__ or ''}")
             raise Fault("unreachable" if unsent else "lost", text) from None
+        except httpx2.HTTPError as error:
+            raise Fault("lost", f"the connection broke ({type(error).__name__})") from None
 
 
 def _body(request: Request) -> dict[str, Any]:
@@ -146,15 +168,23 @@ def _body(request: Request) -> dict[str, Any]:
 
 
 def _reply(body: dict[str, Any], headers: Mapping[str, str]) -> ApiReply:
-    parts = [part for item in body["output"] if item["type"] == "message" for part in item["content"]]
+    if body.get("error") and not (body.get("usage") or {}).get("output_tokens"):
+        fault = fault_of(200, body, headers)
+        raise Fault("lost", str(fault)) if body.get("output") else fault
+    messages = [item for item in body["output"] if item["type"] == "message"]
+    # Commentary is what the model says on its way to the answer.
+    parts = [part for item in messages if item.get("phase") != "commentary" for part in item["content"]]
+    asides = [part for item in messages if item.get("phase") == "commentary" for part in item["content"]]
     reason = (body.get("incomplete_details") or {}).get("reason") or (body.get("error") or {}).get("code")
     cut_off = reason == "max_output_tokens"
     failed = body["status"] != "completed" and not cut_off
-    usage = body.get("usage") or {"input_tokens": 0, "output_tokens": 0} if failed else body["usage"]
+    if not (usage := body.get("usage")):
+        raise Fault("lost", excerpt(f"the reply has no token counts ({reason or body['status']})"))
     cache = usage.get("input_tokens_details") or {}
     reasoning = (usage.get("output_tokens_details") or {}).get("reasoning_tokens") or 0
     return ApiReply(
         text="".join(part.get("text") or part.get("refusal") or "" for part in parts),
+        thinking="\n\n".join(part.get("text") or "" for part in asides) or None,
         finish="refused"
         if any(part["type"] == "refusal" for part in parts)
         else "length"

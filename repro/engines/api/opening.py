@@ -15,7 +15,8 @@ from repro.engines.api.account import Account, ServedModel, choices, shutdown_of
 from repro.engines.api.batch import BatchEngine
 from repro.engines.api.batch_jobs import BatchJobs
 from repro.engines.api.client import BatchClient
-from repro.engines.api.direct import DirectEngine
+from repro.engines.api.direct import ProviderEngine
+from repro.engines.api.notices import Notices
 from repro.engines.api.spending import SpendingCap, price_of
 from repro.engines.base import Engine
 from repro.protocol.variant import Variant
@@ -96,7 +97,7 @@ async def open_api_engine(
             access = access_for(variant)
             place = hashlib.sha256(access.url.encode()).hexdigest()[:12]
         route = f"{variant.model} {place}"
-        account = Account(variant, access, cap, ServedModel(journal, route))
+        account = Account(variant, access, cap, ServedModel(journal, route), Notices(journal, variant.model))
         if not (provider := variant.provider):
             yield await _chat_engine(variants, account, options, stack)
             return
@@ -104,7 +105,9 @@ async def open_api_engine(
             access
         )
         stack.push_async_callback(client.close)
-        direct = DirectEngine(client, account, options.concurrency)
+        if not provider.takes_top_k and any(each.top_k for each in variants):
+            account.notices.give(f"{provider.name}'s API has no top_k, so samples are drawn without it.")
+        direct = ProviderEngine(client, account, options.concurrency)
         jobs = BatchJobs(client, account, journal, route)
         engine = BatchEngine(jobs, direct, account, send_jobs=uses_batches(variant, options.batch, samples))
         stack.push_async_callback(engine.close)
@@ -115,10 +118,11 @@ async def _chat_engine(
     variants: Sequence[Variant], account: Account, options: ApiOptions, stack: AsyncExitStack
 ) -> Engine:
     from repro.engines.api.chat import ChatClient
+    from repro.engines.api.chat_engine import ChatEngine
     from repro.engines.api.chat_probe import FeatureProbe
 
     client = ChatClient(account.access)
     stack.push_async_callback(client.close)
-    engine = DirectEngine(client, account, options.concurrency)
+    engine = ChatEngine(client, account, options.concurrency)
     await FeatureProbe(client, engine, account).agree(variants)
     return engine

@@ -10,8 +10,8 @@ SECOND = 1.0
 """The unit of every pause."""
 LONGEST_PAUSE = 60
 LONGEST_ASKED = 300
-ATTEMPTS = {"throttled": 12, "server": 4, "unreachable": 5}
-"""Tries for the faults that cost nothing and may pass. Twelve tries span about five minutes."""
+ATTEMPTS = {"throttled": 12, "busy": 8, "unreachable": 5}
+"""Tries for the refusals before generation, which are free and unbiased. Twelve tries span about five minutes."""
 READING_ATTEMPTS = dict.fromkeys((*ATTEMPTS, "lost"), 60)
 """For a call that only reads, which can be repeated through an outage of up to an hour."""
 

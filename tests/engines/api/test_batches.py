@@ -110,6 +110,7 @@ def test_an_expired_job_keeps_what_it_finished_and_the_rest_is_drawn_again(provi
     first = draw(asked, journal, batch=True)
     left = [request for request, reply in zip(asked, first, strict=True) if isinstance(reply, SampleError)]
     assert len(left) == {"openai": 3, "gemini": 6}[provider.engine]
+    assert not any(reply.begun for reply in first if isinstance(reply, SampleError))
     assert_paid_once_each(provider, left, draw(left, journal, batch=True))
     assert unconfirmed(journal) == 0
 
@@ -123,6 +124,16 @@ def test_items_fail_singly(provider, journal):
     ]
     replies = draw(requests(low(provider), 7), journal, batch=True)
     assert Counter(map(type, replies)) == {Reply: 4, SampleError: 3}
+    assert sorted(error.begun for error in replies if isinstance(error, SampleError)) == [False, True, True]
+    assert spent(journal) > 0.04  # the line that failed counts at its worst case
+
+
+def test_a_line_that_failed_while_the_run_was_away_is_not_redrawn_unseen(provider, journal):
+    asked, provider.holding = requests(low(provider), 2), True
+    provider.plays = [ScriptedReply("first", 0, 1, 1), ScriptedReply(status=500)]
+    abandon(asked, journal, lambda: provider.stage.jobs, batch=True)
+    provider.holding = False
+    assert draw(asked[1:], journal, batch=True)[0].begun
 
 
 @pytest.mark.parametrize(("ending", "word"), [("cancelled", "was cancelled"), ("failed", "failed")])

@@ -1,85 +1,50 @@
 """Chat Completions endpoints, which may take a setting, refuse it, or silently ignore it."""
 
 import json
-from contextlib import ExitStack, asynccontextmanager
+from contextlib import ExitStack
 
 import pytest
 from aiohttp import web
-from aiohttp.test_utils import TestServer as Server
 
 from repro.core.errors import ReproError
+from repro.engines.api.notices import notices
+from repro.engines.api.rehearsal.script import event_stream
 from repro.engines.base import SampleError
 from tests.engines.api.drawing import LABELS, draw, requests, variants
+from tests.engines.api.endpoint import Endpoint, chunks
 from tests.engines.api.providers import KEYS, in_thread
 
-CORE = {"model", "messages", "max_tokens", "temperature", "top_p", "seed"}
-
-
-class Endpoint:
-    """A model that would think for 2,000 tokens of four characters each."""
-
-    def __init__(self, takes=(), strict=False, thinks=True, shows="field", context=None, says="rather easy"):
-        self.takes, self.strict, self.thinks, self.shows = set(takes), strict, thinks, shows
-        self.context, self.says = context, says
-        self.bodies, self.keys = [], set()
-
-    async def complete(self, request):
-        body = await request.json()
-        self.bodies.append(body)
-        self.keys.add(request.headers.get("Authorization"))
-        if self.strict and body.keys() - CORE - self.takes:
-            return web.json_response({"error": {"message": "Unknown field"}}, status=400)
-        if self.context and body.get("max_tokens", 0) > self.context:
-            return web.json_response({"message": "This model's maximum context length is short"}, status=400)
-        taken = {name: value for name, value in body.items() if name in self.takes}
-        off = taken.get("chat_template_kwargs") == {"enable_thinking": False}
-        off |= taken.get("reasoning") == {"effort": "none"}
-        budget = taken.get("thinking_token_budget") or taken.get("reasoning", {}).get("max_tokens") or 2000
-        cap = body.get("max_tokens", self.context)
-        thinking = min(budget, cap) if self.thinks and not off else 0
-        answer = self.says
-        if "response_format" in taken:
-            schema = taken["response_format"]["json_schema"]["schema"]
-            answer = json.dumps({"answer": schema["properties"]["answer"]["enum"][1]})
-        return web.json_response(self.reply(thinking, "" if thinking == cap else answer))
-
-    def reply(self, thinking, answer):
-        thought, closing = "hmm " * thinking, "</think>" if answer else ""
-        usage = {"prompt_tokens": 9, "completion_tokens": thinking + len(answer) // 4}
-        message = {"content": answer}
-        if thinking and self.shows == "field":
-            message["reasoning_content"] = thought
-        elif thinking and self.shows == "count":
-            usage["completion_tokens_details"] = {"reasoning_tokens": thinking}
-        elif thinking:
-            message["content"] = f"{'<think>' * (self.shows == 'inline')}{thought}{closing}{answer}"
-        choice = {"message": message, "finish_reason": "stop" if answer else "length"}
-        return {"model": "/models/mine.gguf", "choices": [choice], "usage": usage}
-
-    @asynccontextmanager
-    async def serving(self):
-        app = web.Application()
-        app.router.add_post("/v1/chat/completions", self.complete)
-        async with Server(app) as server:
-            yield str(server.make_url("/v1"))
+BUDGETS = ("chat_template_kwargs", "thinking_token_budget")
+SHOWS = [
+    "field",
+    "parts",
+    "count",
+    "flat count",
+    "count apart",
+    "total",
+    "inline",
+    "other markers",
+    "opened by the prompt",
+]
 
 
 @pytest.fixture
 def run(journal):
     with ExitStack() as stack:
 
-        def run(endpoint, budgets, labels=None):
+        def run(endpoint, budgets, labels=None, **settings):
             url = stack.enter_context(in_thread(endpoint.serving()))
-            efforts = variants("mine", endpoints={"mine": url}, budgets=budgets)
+            efforts = variants("mine", endpoints={"mine": url}, budgets=budgets, **settings)
             return draw([requests(variant, labels=labels)[0] for variant in efforts], journal)
 
         yield run
 
 
-@pytest.mark.parametrize("shows", ["field", "count", "inline", "opened by the prompt"])
-@pytest.mark.parametrize("takes", [("chat_template_kwargs", "thinking_token_budget"), ("reasoning",)])
-def test_budgets_bind_in_whichever_way_the_endpoint_takes_them(run, takes, shows):
-    replies = run(Endpoint(takes, shows=shows), [0, 100, 1024])
+@pytest.mark.parametrize("shows", SHOWS)
+@pytest.mark.parametrize(("takes", "streams"), [(BUDGETS, True), (["reasoning"], False)])
+def test_budgets_bind_in_whichever_way_the_endpoint_takes_them(run, takes, streams, shows):
+    replies = run(Endpoint(takes, shows=shows, streams=streams), [0, 100, 1024])
+    assert [reply.thinking_tokens + reply.answer_tokens for reply in replies] == [2, 102, 1026]
     assert [reply.thinking_tokens for reply in replies] == pytest.approx([0, 100, 1024], abs=1)
     assert {(reply.response, reply.served_model) for reply in replies} == {
         ("rather easy", "/models/mine.gguf")
@@ -95,6 +60,8 @@ def test_budgets_bind_in_whichever_way_the_endpoint_takes_them(run, takes, shows
         (Endpoint(["chat_template_kwargs"]), [0, 1024], "does not think within a budget"),
         (Endpoint(), [0], "can't turn thinking off"),
         (Endpoint(shows="opened by the prompt"), [0], "can't turn thinking off"),
+        (Endpoint(shows="flat count"), [0], "can't turn thinking off"),
+        (Endpoint(shows="total"), [0], "can't turn thinking off"),
         (Endpoint(thinks=False), [39_999], "would not think differently"),
         (Endpoint(), [39_000, 39_999], "would not think differently"),
     ],
@@ -102,7 +69,7 @@ def test_budgets_bind_in_whichever_way_the_endpoint_takes_them(run, takes, shows
 def test_a_budget_is_never_silently_ignored(run, endpoint, budgets, cause):
     with pytest.raises(ReproError, match=cause):
         run(endpoint, budgets)
-    assert not any("question" in body["messages"][0]["content"] for body in endpoint.bodies)
+    assert not endpoint.samples
 
 
 def test_a_model_may_think_without_limit(run):
@@ -124,6 +91,161 @@ def test_labels_are_constrained_where_they_can_be_and_never_guessed(run):
 def test_a_short_context_lowers_the_cap(run):
     endpoint = Endpoint(thinks=False, context=4096)
     assert run(endpoint, [0])[0].response == "rather easy" and "max_tokens" not in endpoint.bodies[-1]
+
+
+@pytest.mark.parametrize(
+    ("refuses", "sent", "notice"),
+    [
+        (lambda body: "seed" in body, {"top_k", "stream"}, "refuses seed"),
+        (lambda body: "max_tokens" in body, {"max_completion_tokens", "seed"}, None),
+        (lambda body: body.get("enable_thinking") is not False, {"enable_thinking"}, None),
+        (lambda body: "stream" in body, {"seed", "top_k"}, "not streamed"),
+        (lambda body: "stream_options" in body, {"seed", "top_k"}, "not streamed"),
+        (lambda body: "stream" not in body, {"stream"}, None),
+        (
+            lambda body: body.keys() & {"seed", "max_tokens", "top_k"},
+            {"max_completion_tokens"},
+            "refuses top_k",
+        ),
+    ],
+)
+def test_a_refused_field_is_worked_around_and_the_settings_stay(run, journal, refuses, sent, notice):
+    takes = ["enable_thinking", "thinking", "response_format"]
+    endpoint = Endpoint(takes, thinks=False, refuses=lambda body: refuses(body) and "No")
+    assert run(endpoint, [0])[0].response == "rather easy"
+    [body] = endpoint.samples
+    assert sent <= body.keys() and (body["temperature"], body["top_p"]) == (0.7, 0.8)
+    assert notice in str(notices(journal)) if notice else not notices(journal)
+
+
+def only_defaults(body):
+    if body.get("max_tokens", 0) > 8192:
+        return "The range of max_tokens is [1, 8192]"
+    return (body.get("temperature", 1) != 1 or "top_p" in body) and "Unsupported value"
+
+
+def test_refused_settings_are_named_together_and_then_work(run):
+    endpoint = Endpoint(thinks=False, refuses=only_defaults)
+    with pytest.raises(ReproError, match="Run it with --max-tokens 8192 --temperature 1 --top-p 1,"):
+        run(endpoint, [0])
+    assert not endpoint.samples
+    assert run(endpoint, [0], max_tokens=8192, temperature=1, top_p=1)[0].response == "rather easy"
+
+
+def test_a_setting_that_is_refused_only_while_thinking_is_found_too(run):
+    def refuses(body):
+        return "thinking_token_budget" in body and body.get("temperature", 1) != 1 and "Only 1"
+
+    with pytest.raises(ReproError, match="Run it with --temperature 1,"):
+        run(Endpoint(BUDGETS, refuses=refuses), [0, 100])
+
+
+def test_the_cap_goes_in_the_field_that_binds(run):
+    def rambles(body, reply):
+        reply["usage"] = {
+            "prompt_tokens": 9,
+            "completion_tokens": min(500, body.get("max_completion_tokens", 500)),
+        }
+
+    endpoint = Endpoint(thinks=False, alters=rambles)
+    run(endpoint, [0])
+    assert endpoint.samples[0]["max_completion_tokens"] == 40_000
+
+
+@pytest.mark.parametrize("says", ["Hard", "I would call it easy, not hard."])
+@pytest.mark.parametrize("skips", ["always", "in the study", "into the thinking's field"])
+def test_a_rating_keeps_its_thinking_where_a_constraint_would_skip_it(run, journal, says, skips):
+    def skipping(body, reply):
+        if "response_format" in body and (skips != "in the study" or body in endpoint.samples):
+            reply.update(endpoint.reply(0, endpoint.generate(body)[1]))
+            if skips == "into the thinking's field":
+                message = reply["choices"][0]["message"]
+                message |= {"reasoning_content": message["content"], "content": ""}
+
+    endpoint = Endpoint([*BUDGETS, "response_format"], says=says, alters=skipping)
+    [reply] = run(endpoint, [100], LABELS)
+    assert reply.response == ("hard" if says == "Hard" else "easy")
+    assert reply.thinking_tokens == pytest.approx(100, abs=1) and "drawn freely" in str(notices(journal))
+
+
+def in_the_study(change):
+    return lambda body, reply: change(reply) if "question" in body["messages"][0]["content"] else None
+
+
+def ending(**fields):
+    return lambda reply: reply["choices"][0].update(fields)
+
+
+@pytest.mark.parametrize("streams", [True, False])
+@pytest.mark.parametrize(
+    "change",
+    [
+        ending(finish_reason="network_error"),
+        ending(finish_reason="never_seen_before"),
+        ending(finish_reason=None),
+        ending(native_finish_reason="network_error"),
+        ending(error={"code": 429, "message": "Upstream limit"}),
+        lambda reply: event_stream(*list(chunks(reply))[:2]),
+        lambda reply: event_stream(*chunks(reply, with_usage=False)),
+        lambda reply: web.Response(text=json.dumps(reply)[:-9]),
+    ],
+)
+def test_a_reply_that_broke_off_is_no_sample_and_is_not_redrawn_unseen(run, streams, change):
+    endpoint = Endpoint(thinks=False, streams=streams, alters=in_the_study(change))
+    [error] = run(endpoint, [0])
+    assert isinstance(error, SampleError) and error.begun and error.retry and len(endpoint.samples) == 1
+
+
+@pytest.mark.parametrize("word", ["eos", "STOP", "finished", None])
+def test_a_servers_own_word_for_stop_is_taken(run, word):
+    [reply] = run(Endpoint(thinks=False, alters=lambda _, reply: ending(finish_reason=word)(reply)), [0])
+    assert reply.finish == "stop"
+
+
+@pytest.mark.parametrize("wrap", [web.json_response, event_stream])
+@pytest.mark.parametrize(
+    "error",
+    [
+        {"error": {"code": 429, "message": "Slow"}},
+        {"error": {"type": "rate_limit_error", "code": None, "message": "Slow"}},
+        {"error": "Too many requests"},
+        {"object": "error", "message": "Rate limit reached"},
+        {"choices": None, "base_resp": {"status_code": 1002, "status_msg": "rate limit"}},
+    ],
+)
+def test_a_rate_limit_under_status_200_is_waited_out(run, wrap, error):
+    limited = in_the_study(lambda _: wrap(error) if len(endpoint.samples) < 3 else None)
+    endpoint = Endpoint(thinks=False, alters=limited)
+    assert run(endpoint, [0])[0].response == "rather easy" and len(endpoint.samples) == 3
+
+
+@pytest.mark.parametrize("streams", [True, False])
+def test_a_reply_cut_off_while_thinking_needs_no_message(run, journal, streams):
+    def cut(reply):
+        reply |= {
+            "choices": [{"finish_reason": "length"}],
+            "usage": {"prompt_tokens": 9, "completion_tokens": 8192},
+        }
+
+    [reply] = run(Endpoint(streams=streams, alters=in_the_study(cut)), [39_999])
+    assert (reply.response, reply.finish, reply.thinking_tokens, reply.answer_tokens) == (
+        "",
+        "length",
+        8192,
+        0,
+    )
+    assert "below --max-tokens" in str(notices(journal))
+
+
+@pytest.mark.parametrize(("says", "stored"), [("ab\ud83d\ude00cd", "ab😀cd"), ("so \ud83d 4", "so \ufffd 4")])
+def test_surrogates_are_joined_across_events_or_replaced(run, says, stored):
+    assert run(Endpoint(thinks=False, says=says), [0])[0].response == stored
+
+
+def test_with_thinking_off_a_tag_that_the_prompt_asks_for_is_part_of_the_answer(run):
+    text = "<reasoning>2 + 2</reasoning> 4"
+    endpoint = Endpoint(thinks=False, alters=in_the_study(ending(message={"content": text})))
+    assert run(endpoint, [0])[0].response == text
 
 
 @pytest.mark.parametrize("own", [None, "for-the-endpoint"])

@@ -8,10 +8,8 @@ from aiohttp import web
 
 from repro.core.errors import ReproError
 from repro.core.records import Reply
-from repro.engines.api import direct, http, retry
-from repro.engines.api import gemini as gemini_module
-from repro.engines.api import openai as openai_module
-from repro.engines.api.rehearsal.script import ScriptedReply
+from repro.engines.api import direct, retry, silence
+from repro.engines.api.rehearsal.script import ScriptedReply, event_stream
 from repro.engines.api.spending import spent, unconfirmed
 from repro.engines.base import SampleError
 from tests.engines.api.drawing import MODELS, abandon, draw, low, requests, variants
@@ -39,10 +37,75 @@ async def page(request, handler):
     return web.Response(text="<html>Sign in</html>", content_type="text/html")
 
 
-def test_rate_limits_and_server_errors_are_waited_out_at_no_cost(provider, journal):
-    provider.plays = [ScriptedReply(status=429), ScriptedReply(status=500), ScriptedReply(status=429)]
+def begun_event(request):
+    if "responses" in request.path:
+        return {"type": "response.output_text.delta", "delta": "So"}
+    return {
+        "candidates": [{"content": {"parts": [{"text": "So"}]}}],
+        "usageMetadata": {"promptTokenCount": 9},
+    }
+
+
+async def open_stream(request):
+    response = web.StreamResponse(headers={"Content-Type": "text/event-stream"})
+    await response.prepare(request)
+    await response.write(event_stream(begun_event(request)).body)
+    return response
+
+
+async def stall_midway(request, handler):
+    response = await open_stream(request)
+    for _ in range(3000):
+        await response.write(b": keep-alive\n\n")
+        await asyncio.sleep(0.01)
+
+
+async def drop_midway(request, handler):
+    return await open_stream(request) and await drop(request, handler)
+
+
+async def end_midway(request, handler):
+    return await open_stream(request)
+
+
+async def limit_midway(request, handler):
+    return event_stream(begun_event(request), gemini_error(429, "RESOURCE_EXHAUSTED", "Rate limit"))
+
+
+def failing(status):
+    async def fail(request, handler):
+        return web.Response(status=status, text="upstream reset the connection")
+
+    return fail
+
+
+@pytest.fixture
+def impatient(monkeypatch):
+    monkeypatch.setattr(silence, "SHORTEST_SECONDS", 0.3)
+    monkeypatch.setattr(silence, "LONGEST_SECONDS", 0.3)
+
+
+def test_refusals_before_generation_are_waited_out_at_no_cost(provider, journal):
+    async def limit_in_stream(request, handler):
+        return event_stream(gemini_error(429, "RESOURCE_EXHAUSTED", "Rate limit"))
+
+    provider.answer(503, gemini_error(503, "UNAVAILABLE", "The model is overloaded"))
+    provider.answer(200, gemini_error(429, "RESOURCE_EXHAUSTED", "Rate limit"))
+    provider.interrupts.append(limit_in_stream)
+    provider.plays = [ScriptedReply(status=429)]
     [reply] = draw(requests(low(provider)), journal)
-    assert (len(provider.seen), spent(journal), unconfirmed(journal)) == (4, reply.dollars, 0)
+    assert (len(provider.seen), spent(journal), unconfirmed(journal)) == (5, reply.dollars, 0)
+
+
+@pytest.mark.parametrize(
+    ("status", "words"), [(400, "You must be verified to stream"), (404, "No such path")]
+)
+def test_a_server_that_refuses_to_stream_is_asked_for_whole_replies(provider, journal, capsys, status, words):
+    provider.answer(status, gemini_error(status, "INVALID_ARGUMENT", words))
+    replies = draw(requests(low(provider), 2), journal, concurrency=1)
+    assert [reply.response for reply in replies] == ["On question 0", "On question 1"]
+    assert ["stream" in f"{path} {body}" for path, _, body in provider.seen] == [True, False, False]
+    assert capsys.readouterr().err.count("not streamed") == 1
 
 
 def test_the_pause_that_a_server_asks_for_is_kept(openai, gemini, journal, monkeypatch):
@@ -70,7 +133,7 @@ def test_server_errors_make_a_sample_missing_and_an_outage_stops_the_run(provide
     provider.plays = [ScriptedReply(status=500)] * 100
     errors = draw(requests(low(provider), 6), journal, concurrency=1)
     assert [type(error) for error in errors] == [SampleError] * 2 + [ReproError] * 4
-    assert len(provider.seen) == 3 * retry.ATTEMPTS["server"]
+    assert len(provider.seen) == 3
 
 
 @pytest.mark.parametrize(
@@ -132,13 +195,25 @@ def test_a_rejected_prompt_costs_one_sample(request, journal, engine, body):
     assert isinstance(error, SampleError) and not error.retry and isinstance(reply, Reply)
 
 
-@pytest.mark.parametrize("fault", [hang, drop, page])
-def test_a_lost_reply_is_missing_and_counts_at_its_worst_case(provider, journal, monkeypatch, fault):
-    for module in (http, gemini_module, openai_module) if fault is hang else ():
-        monkeypatch.setattr(module, "TIMEOUT_SECONDS", 0.3)
+@pytest.mark.parametrize(
+    "fault",
+    [
+        hang,
+        drop,
+        page,
+        stall_midway,
+        drop_midway,
+        end_midway,
+        limit_midway,
+        *map(failing, (500, 502, 503, 504)),
+    ],
+)
+def test_a_lost_reply_is_not_redrawn_unseen_and_counts_at_its_worst_case(request, provider, journal, fault):
+    if fault in (hang, stall_midway):
+        request.getfixturevalue("impatient")
     provider.interrupts = [fault]
     [error] = draw(requests(low(provider)), journal)
-    assert isinstance(error, SampleError) and error.retry
+    assert isinstance(error, SampleError) and error.retry and error.begun
     assert len(provider.seen) <= 1 and spent(journal) == 0
     assert 0.08 <= unconfirmed(journal) <= 0.11
 

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from repro.core.errors import ReproError
 from repro.core.records import Message
 from repro.engines.api.account import label_in
+from repro.engines.api.rehearsal import openai as stand_in
 from repro.engines.api.rehearsal.script import ScriptedReply
 from repro.engines.api.spending import spent, unconfirmed
 from repro.engines.base import SampleError
@@ -32,6 +33,7 @@ def test_openai_gets_the_papers_efforts_and_default_sampling(openai, journal):
             "max_output_tokens": 40_000,
             "reasoning": {"effort": effort},
             "store": False,
+            "stream": True,
         }
         for effort in ("minimal", "low", "medium")
     ]
@@ -45,7 +47,7 @@ def test_gemini_gets_the_papers_budgets_and_sampling(gemini, journal):
             "topK": 20,
             "seed": 7,
             "maxOutputTokens": 40_000,
-            "thinkingConfig": {"thinking_budget": budget},
+            "thinkingConfig": {"thinking_budget": budget} | ({"include_thoughts": True} if budget else {}),
         }
         for budget, temperature, top_p in [(0, 0.7, 0.8), (1024, 0.6, 0.95), (8192, 0.6, 0.95)]
     ]
@@ -117,8 +119,43 @@ def test_a_refusal_in_the_models_words_is_a_sample(openai, journal):
 def test_a_withheld_reply_or_a_rating_without_label_is_missing_but_paid(provider, journal, play, labels):
     provider.plays = [play]
     [error] = draw(requests(low(provider), labels=labels), journal)
-    assert isinstance(error, SampleError) and error.retry
+    assert isinstance(error, SampleError) and error.retry and error.begun
     assert spent(journal) > 0
+
+
+def test_gemini_is_sent_the_schema_field_that_its_batch_jobs_obey(gemini, journal):
+    draw(requests(low(gemini), 2, labels=LABELS), journal, batch=True)
+    sent = json.dumps([body for _, _, body in gemini.seen])
+    assert sent.count('"responseSchema"') == 2 and "responseJsonSchema" not in sent
+
+
+@pytest.mark.parametrize("batch", [False, True])
+def test_openais_commentary_is_not_the_answer(openai, journal, monkeypatch, batch):
+    plain = stand_in._response
+
+    def with_commentary(call, play):
+        reply = plain(call, play)
+        aside = {"type": "output_text", "text": r"Perhaps \boxed{7}."}
+        reply["output"][-1]["phase"] = "final_answer"
+        reply["output"].insert(1, {"type": "message", "phase": "commentary", "content": [aside]})
+        return reply
+
+    monkeypatch.setattr(stand_in, "_response", with_commentary)
+    reply = draw(requests(low(openai), 2), journal, batch=batch)[1]
+    assert (reply.response, reply.thinking) == ("On question 1", r"Perhaps \boxed{7}.")
+
+
+@pytest.mark.parametrize("batch", [False, True])
+def test_half_a_surrogate_pair_loses_no_sample(provider, journal, batch):
+    provider.plays = [ScriptedReply("so \ud83d 4", 0, 3, 10)] * 2
+    replies = draw(requests(low(provider), 2), journal, batch=batch)
+    assert [reply.response for reply in replies] == ["so \ufffd 4"] * 2
+
+
+def test_a_system_prompt_reaches_openai(openai, journal):
+    turns = (Message("system", "rules"), Message("user", "q"))
+    draw([dataclasses.replace(requests(low(openai))[0], messages=turns)], journal)
+    assert openai.seen[0][2]["input"] == [turn._asdict() for turn in turns]
 
 
 def test_a_blocked_prompt_is_missing(gemini, journal):
@@ -147,7 +184,16 @@ def test_gemini_may_pass_a_soft_budget_but_not_think_on_none(gemini, journal):
 
 @given(
     st.sampled_from(LABELS),
-    st.sampled_from([str, str.upper, json.dumps, lambda x: json.dumps({"answer": x})]),
+    st.sampled_from(
+        [
+            str,
+            str.upper,
+            json.dumps,
+            lambda x: json.dumps({"answer": x}),
+            "**{}**".format,
+            '```json\n"{}"\n```'.format,
+        ]
+    ),
 )
 def test_a_label_is_read_in_any_wrapping(label, wrap):
     assert label_in(f" {wrap(label)}\n", LABELS) == label

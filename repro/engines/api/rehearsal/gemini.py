@@ -5,7 +5,7 @@ from typing import Any
 
 from aiohttp import web
 
-from repro.engines.api.rehearsal.script import Call, ScriptedReply, StandInState
+from repro.engines.api.rehearsal.script import Call, ScriptedReply, StandInState, event_stream
 
 FINISH_REASONS = {"stop": "STOP", "length": "MAX_TOKENS", "refusal": "STOP", "filtered": "RECITATION"}
 ERRORS = {
@@ -22,6 +22,7 @@ class GeminiStandIn:
         self._state = state
         self.routes = [
             web.post("/{version}/models/{model}:generateContent", self._generate),
+            web.post("/{version}/models/{model}:streamGenerateContent", self._generate),
             web.post("/{version}/models/{model}:batchGenerateContent", self._create),
             web.get("/{version}/batches", self._list),
             web.get("/{version}/batches/{job}", self._read),
@@ -30,7 +31,16 @@ class GeminiStandIn:
     async def _generate(self, request: web.Request) -> web.Response:
         call = _call(request.match_info["model"], await request.json(), batch=False)
         play = self._state.script.play(call)
-        return web.json_response(_response(call, play)) if play.status == 200 else _error(play.status)
+        if play.status != 200:
+            return _error(play.status)
+        last = _response(call, play)
+        if "stream" not in request.path.rpartition(":")[2]:
+            return web.json_response(last)
+        parts = last["candidates"][0]["content"].pop("parts", [])
+        summary = [{"text": "A stand-in's summary.", "thought": True}] * bool(play.thinking_tokens)
+        return event_stream(
+            *({"candidates": [{"content": {"parts": [part]}}]} for part in summary + parts), last
+        )
 
     async def _create(self, request: web.Request) -> web.Response:
         batch = (await request.json())["batch"]
@@ -73,8 +83,8 @@ class GeminiStandIn:
 
 def _call(model: str, body: dict[str, Any], batch: bool) -> Call:
     config = body["generationConfig"]
-    schema = config.get("responseJsonSchema")
-    [effort] = config["thinkingConfig"].values()
+    schema = config.get("responseSchema")
+    [effort] = (value for name, value in config["thinkingConfig"].items() if "include" not in name)
     return Call(
         model=model,
         prompt="\n".join(part["text"] for content in body["contents"] for part in content["parts"]),

@@ -5,7 +5,7 @@ from typing import Any
 
 from aiohttp import web
 
-from repro.engines.api.rehearsal.script import Call, ScriptedReply, StandInState
+from repro.engines.api.rehearsal.script import Call, ScriptedReply, StandInState, event_stream
 
 STATUSES = {"done": "completed", "queue_full": "failed"}
 JOB_ERRORS = {"queue_full": "token_limit_exceeded", "failed": "invalid_request"}
@@ -25,8 +25,15 @@ class OpenAIStandIn:
         ]
 
     async def _respond(self, request: web.Request) -> web.Response:
-        status, body = self._answer(await request.json(), batch=False)
-        return web.json_response(body, status=status)
+        asked = await request.json()
+        status, body = self._answer(asked, batch=False)
+        if status != 200 or not asked.get("stream"):
+            return web.json_response(body, status=status)
+        return event_stream(
+            {"type": "response.created", "response": {"status": "in_progress", "output": []}},
+            *({"type": "response.output_item.done", "item": item} for item in body["output"]),
+            {"type": f"response.{body['status']}", "response": body},
+        )
 
     def _answer(self, body: dict[str, Any], batch: bool) -> tuple[int, dict[str, Any]]:
         if "reasoning" in body and body.keys() & {"temperature", "top_p"}:

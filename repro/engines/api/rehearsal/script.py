@@ -1,9 +1,12 @@
 """What the stand-ins say and remember. They know nothing about any problem, and their replies are no model's."""
 
+import json
 import random
 from collections import Counter
 from dataclasses import dataclass
 from typing import Any, Literal
+
+from aiohttp import web
 
 from repro.core.records import Journal
 
@@ -75,6 +78,11 @@ class Script:
 
     def job_ended(self, reads: int) -> bool:
         return reads > 1
+
+
+def event_stream(*events: Any) -> web.Response:
+    text = "".join(f"data: {json.dumps(event)}\n\n" for event in events)
+    return web.Response(text=text, content_type="text/event-stream")
 
 
 class StandInState:
