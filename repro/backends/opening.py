@@ -116,7 +116,7 @@ async def checked_engine(
     """Budget forcing on the backend, once it has passed the preflight."""
     engine = ForcingEngine(backend, chat_format(variants[0]))
     engine.concurrency = options.concurrency or engine.concurrency
-    await preflight(engine, max(variants, key=lambda variant: variant.budget))
+    await preflight(engine, *variants)
     return engine
 
 

@@ -10,9 +10,10 @@ from collections import Counter
 from collections.abc import Awaitable, Sequence
 from contextlib import suppress
 
+from repro.core.markers import USUAL, Markers, known_markers
 from repro.core.records import Finish, Reply
 from repro.engines.base import Completion, Engine, Request, SampleError, TokenBackend, Tokens
-from repro.engines.chat_format import CLOSE, ChatFormat, Thought, may_be_closing, read_thought
+from repro.engines.chat_format import ChatFormat, Thought, may_be_closing, read_thought
 from repro.protocol.prompts import wording
 from repro.protocol.variant import Variant
 
@@ -24,12 +25,22 @@ WEIGHED_FIRST, WEIGHED_ONE_IN = 8, 16
 """The ratings whose label mass is measured. It takes a request of its own, since a constraint hides it."""
 
 
+def cut_sentence(markers: Markers) -> str:
+    """The paper's, to the letter, or else its words and then this model's own way of closing."""
+    paper = wording().cut
+    if markers.closer in paper:
+        return paper
+    return paper.partition(known_markers()[USUAL].closer)[0].rstrip() + markers.closing
+
+
 class ForcingEngine(Engine):
     def __init__(self, backend: TokenBackend, chat: ChatFormat) -> None:
         self.backend, self.chat = backend, chat
         self.concurrency = backend.concurrency
-        self._sentence = chat.encode(wording().cut)
-        self._closing = chat.encode(f"\n{CLOSE}\n\n")
+        self._closer = chat.markers.closer
+        self._sentence = chat.encode(cut_sentence(chat.markers))
+        self._closing = chat.encode(chat.markers.closing)
+        self._header = chat.encode(chat.markers.answer_header)
         self._rated: Counter[tuple[Variant, tuple[str, ...]]] = Counter()
 
     async def draw(self, request: Request) -> Reply:
@@ -73,7 +84,8 @@ class ForcingEngine(Engine):
             return Thought([], 0), 0
         drawn = await self._complete(request, THINK, prompt, min(request.variant.budget, room))
         thought = read_thought(drawn.ids, self.chat)
-        if may_be_closing(thought, self.chat) and (spare := min(len(CLOSE), room - len(thought.ids))):
+        spare = min(len(self._closer), room - len(thought.ids))
+        if spare and may_be_closing(thought, self.chat):
             ahead = await self._complete(request, LOOK_AHEAD, prompt + thought.ids, spare)
             thought = read_thought(thought.ids + ahead.ids, self.chat)
         return thought, drawn.cached
@@ -83,10 +95,11 @@ class ForcingEngine(Engine):
         cut = bool(budget) and not thought.is_within(budget) and thought.length >= budget
         length = min(thought.length, budget)
         kept = thought.ids[:length] if cut else thought.ids
-        thinking, _, spill = self.chat.decode(kept).partition(CLOSE)
+        thinking, _, spill = self.chat.decode(kept).partition(self._closer)
         # A turn that ends inside its thinking has no answer. A rating must have one, so its block is closed.
         unanswered = thought.ended and not cut
         so_far = prompt + kept + (self._sentence if cut else self._closing if unanswered else [])
+        so_far += self._header if budget else []
         room = self.backend.context - len(so_far)
 
         finish: Finish = "stop"
@@ -94,7 +107,7 @@ class ForcingEngine(Engine):
         if request.labels:
             longest = max(len(label.encode()) for label in request.labels)  # at worst, a token a byte
             if room < longest:
-                raise SampleError("the context leaves no room for the rating", retry=False)
+                raise SampleError("the context leaves no room for the rating", retry=False, begun=budget > 0)
             drawn = await self._complete(request, ANSWER, so_far, longest)
             label_mass = await self._label_mass(request, request.labels, so_far)
         elif unanswered:
@@ -121,12 +134,13 @@ class ForcingEngine(Engine):
     async def _continue(self, request: Request, start: Reply) -> Reply:
         """The store keeps text and not token ids, so this alone is tokenized a second time."""
         response = start.response.rstrip("\N{REPLACEMENT CHARACTER}")  # the cap can fall inside a character
-        if start.cut:
-            written = self.chat.encode(start.thinking or "") + self._sentence + self.chat.encode(response)
+        answer = self.chat.markers.answer_header + response
+        if start.thinking is None:
+            written = self.chat.encode(response)
+        elif start.cut:
+            written = self.chat.encode(start.thinking) + self._sentence + self.chat.encode(answer)
         else:
-            written = self.chat.encode(
-                response if start.thinking is None else start.thinking + CLOSE + response
-            )
+            written = self.chat.encode(start.thinking + self._closer + answer)
         so_far = self._prompt(request) + written
         used = start.thinking_tokens + start.answer_tokens
         if (limit := min(self.backend.context - len(so_far), request.variant.max_tokens - used)) < 1:
@@ -171,16 +185,22 @@ class ForcingEngine(Engine):
             seed=request.seed ^ phase,
             group=request.group,
             stop_ids=self.chat.end_ids + (() if answering else self.chat.close_ids),
-            stop_text=None if answering else CLOSE,
+            stop_text=None if answering else self._closer,
             labels=request.labels if answering else None,
             priority=CONTINUATION if phase != THINK and request.variant.budget else 0,
         )
-        drawn = await self.backend.complete(call)
+        try:
+            drawn = await self.backend.complete(call)
+        except SampleError as error:
+            error.begun |= phase != THINK and request.variant.budget > 0
+            raise
         if not 0 < len(drawn.ids) <= limit:
             raise SampleError(
-                f"the engine returned {len(drawn.ids)} tokens where 1 to {limit} were asked for"
+                f"the engine returned {len(drawn.ids)} tokens where 1 to {limit} were asked for", begun=True
             )
         stopped = drawn.ids[-1] in call.stop_ids or call.labels or len(drawn.ids) == limit
         if not stopped and not (call.stop_text and call.stop_text in self.chat.decode(drawn.ids)):
-            raise SampleError(f"the engine stopped for no reason after {len(drawn.ids)} of {limit} tokens")
+            raise SampleError(
+                f"the engine stopped for no reason after {len(drawn.ids)} of {limit} tokens", begun=True
+            )
         return drawn

@@ -19,7 +19,7 @@ class Scripted:
         assert len(call.prompt) + call.max_tokens <= self.context
         self.calls.append(call)
         if call.stop_text:
-            said = len(call.prompt) - len(self.calls[0].prompt)
+            said = len(call.prompt) - next(len(each.prompt) for each in self.calls if each.stop_text)
             return Tokens(self.thinking[said:][: call.max_tokens])
         return Tokens(self.answer[: call.max_tokens])
 
