@@ -1,13 +1,23 @@
 """Finding a model's files, in a folder or on the Hugging Face hub."""
 
 import hashlib
-from collections.abc import Iterator
+import json
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 from repro.core.errors import ReproError
 
 HASHED_BYTES = 1 << 20
+MODEL_FILES = (
+    "*.safetensors", "pytorch_model*.bin", "adapter_model.bin", "consolidated*", "*.index.json",
+    "config.json", "generation_config.json", "adapter_config.json", "*quant*_config.json", "params.json",
+    "tokenizer*.json", "vocab.*", "merges.txt", "special_tokens_map.json", "added_tokens.json", "tekken.json",
+    "*.model", "tokenizer.model.v*", "*.tiktoken", "chat_template.*", "*processor_config.json",
+    "modeling_*.py", "configuration_*.py", "tokenization_*.py",
+)  # fmt: skip
+"""What an engine may read from a model's folder. No other file can change a sample."""
 
 
 @contextmanager
@@ -28,17 +38,63 @@ def loading(source: str) -> Iterator[None]:
         ) from error
 
 
-def hub_commit(source: str) -> str:
+def hub_commit(source: str, revision: str | None = None) -> str:
+    """Where a branch or a tag stands now."""
     from huggingface_hub import hf_hub_download
 
     with loading(source):
-        return Path(hf_hub_download(source, "config.json")).parent.name
+        return Path(hf_hub_download(source, "config.json", revision=revision)).parent.name
+
+
+def model_file(source: str, revision: str | None, name: str, *, download: bool = True) -> bytes | None:
+    """None if the model has no such file. Raises ReproError where that can't be found out."""
+    with loading(source):
+        if Path(source).is_dir():
+            return file.read_bytes() if (file := Path(source, name)).is_file() else None
+        from huggingface_hub import hf_hub_download, try_to_load_from_cache
+        from huggingface_hub.errors import RemoteEntryNotFoundError
+
+        try:
+            found = try_to_load_from_cache(source, name, revision=revision) or hf_hub_download(
+                source, name, revision=revision, local_files_only=not download
+            )
+        except RemoteEntryNotFoundError:
+            return None
+        return Path(found).read_bytes() if isinstance(found, str) else None
+
+
+def chat_template(source: str, revision: str | None, *, download: bool = True) -> str:
+    """Its text, read without loading the tokenizer. Empty for a model that has none."""
+    with loading(source):
+        settings = model_file(source, revision, "tokenizer_config.json", download=download)
+        if inline := json.loads(settings or "{}").get("chat_template"):
+            return str(inline)
+        return (model_file(source, revision, "chat_template.jinja", download=download) or b"").decode()
 
 
 def folder_digest(folder: Path) -> str:
+    return _digest(_split(folder)[0])
+
+
+def whole_folder_digests(folder: Path) -> Iterator[str]:
+    """What a hash of all its files is now, and was before each of the files that no engine reads was added."""
+    model, others = _split(folder)
+    others.sort(key=lambda file: file.stat().st_mtime_ns)
+    return (_digest(model + others[:count]) for count in range(len(others), 0, -1))
+
+
+def _split(folder: Path) -> tuple[list[Path], list[Path]]:
+    """The model's files, and the others. Hidden ones, such as macOS's `._config.json`, are among those."""
+    files = [file for file in folder.iterdir() if file.is_file()]
+    visible = (file for file in files if not file.name.startswith("."))
+    model = [file for file in visible if any(fnmatchcase(file.name, glob) for glob in MODEL_FILES)]
+    return model, [file for file in files if file not in model]
+
+
+def _digest(files: Iterable[Path]) -> str:
     """Large files are read in 16 places only: any training changes all of them, and a resume stays quick."""
     digest = hashlib.sha256()
-    for file in sorted(file for file in folder.iterdir() if file.is_file()):
+    for file in sorted(files):
         size = file.stat().st_size
         digest.update(f"{file.name}:{size}".encode())
         with file.open("rb") as stream:

@@ -56,6 +56,7 @@ class TrainingJob(BaseModel):
     training: Training
     seed: int
     examples: list[Encoded]
+    config_overrides: str | None = None
 
 
 class Epoch(BaseModel):

@@ -48,7 +48,13 @@ def run_training(
     in_image: bool,
 ) -> None:
     folder, weights = folder.resolve(), download_weights(base.source, base.revision)
-    job = TrainingJob(name=base.model, training=training, seed=seed % 2**32, examples=encoded(base, examples))
+    job = TrainingJob(
+        name=base.model,
+        training=training,
+        seed=seed % 2**32,
+        examples=encoded(base, examples),
+        config_overrides=base.config_overrides,
+    )
     with replacing(folder / JOB_FILE) as draft:
         draft.write_text(job.model_dump_json(), encoding="utf-8")
     complaint = folder / ERROR_FILE

@@ -185,6 +185,7 @@ class TuningPlan:
             self.training(base).model_dump(exclude_none=True),
             self.study.profile.seed,
             [(example.messages, example.reply) for example in examples],
+            *filter(None, (base.config_overrides, base.markers)),
         ]
         digest = hashlib.sha256(json.dumps(shape, sort_keys=True).encode()).hexdigest()[:16]
         name = re.sub(r"[^a-z0-9.]+", "-", Path(base.model).name.lower())

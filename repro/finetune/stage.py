@@ -20,7 +20,7 @@ from repro.protocol.models import label
 from repro.protocol.study import Study, Work
 from repro.protocol.variant import Variant
 from repro.store.database import Store
-from repro.store.provenance import pinned
+from repro.store.pinning import pinned
 
 
 def finetuned_work(study: Study, store: Store, options: EngineOptions, cap: SpendingCap) -> Work:

@@ -13,6 +13,7 @@ from filelock import FileLock
 
 from repro.core.console import progress
 from repro.core.errors import ReproError
+from repro.core.model_config import load_config
 from repro.engines.quantizer import import_bitsandbytes
 from repro.finetune.job import ALL_LINEAR, ERROR_FILE, JOB_FILE, TrainingJob, epoch_folder, finished_epochs
 
@@ -71,6 +72,7 @@ def _adapted(job: TrainingJob, weights: Path, on_gpu: bool) -> Any:
     )
     model = AutoModelForCausalLM.from_pretrained(
         weights,
+        config=load_config(str(weights), None, job.config_overrides),
         dtype=dtype,
         quantization_config=nf4,
         device_map={"": 0 if on_gpu else "cpu"},

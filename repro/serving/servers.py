@@ -13,6 +13,7 @@ from repro.core.errors import ReproError
 from repro.core.redaction import holds_key
 from repro.protocol.tuning import MOST_RANK
 from repro.protocol.variant import Variant
+from repro.serving.overrides import require_overrides, serve_command
 from repro.serving.probe import (
     Activity,
     Served,
@@ -113,8 +114,9 @@ class ManagedServer:
 
 
 class NamedServer:
-    def __init__(self, address: str, source: str, served: Served) -> None:
-        self.address, self.served, self._source = address, served, source
+    def __init__(self, address: str, variant: Variant, served: Served) -> None:
+        self.address, self.served, self._source = address, served, variant.source
+        self._variant = variant
 
     async def revive(self) -> None:
         """It isn't ours to restart, so wait for its owner."""
@@ -140,6 +142,7 @@ class NamedServer:
                 f"{self.address} no longer serves {self._source} with a context of {self.served.context:,}. "
                 "Start it as before, and run the same command to resume."
             )
+        await require_overrides(self.address, self._variant)
         return True
 
 
@@ -164,7 +167,7 @@ async def find_servers(variants: Sequence[Variant], given: Sequence[str]) -> lis
     addresses = list(dict.fromkeys(map(plain_address, given)))
     lists = dict(zip(addresses, await asyncio.gather(*map(model_cards, addresses)), strict=True))
     servers = [
-        NamedServer(address, source, await with_measurements(served, address))
+        NamedServer(address, variants[0], await with_measurements(served, address))
         for address, cards in lists.items()
         if (served := find_served(cards, source))
     ]
@@ -174,8 +177,10 @@ async def find_servers(variants: Sequence[Variant], given: Sequence[str]) -> lis
             for address, cards in lists.items()
         )
         raise ReproError(
-            f"No server serves {source}: {offered}. Start `vllm serve {source}` and add it with --server."
+            f"No server serves {source}: {offered}. Start `{serve_command(variants[0])}` and add it with --server."
         )
+    for server in servers:
+        await require_overrides(server.address, variants[0])
     adapters = {variant.adapter for variant in variants if variant.adapter}
     if complete := [one for one in servers if {a.digest for a in adapters} <= one.served.adapters]:
         return complete

@@ -1,22 +1,19 @@
-"""What a run records about how it was made: its set-up, its steps, its models' revisions and its problems."""
+"""What a run records about how it was made: its set-up, its steps and its problems."""
 
-import dataclasses
 import platform
 import subprocess
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 from importlib import metadata
-from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel, TypeAdapter
 
-from repro.core.hub import folder_digest, hub_commit
-from repro.core.records import Journal, Origin, Problem
+from repro.core.records import Origin, Problem
 from repro.core.resources import ROOT
-from repro.protocol.variant import Variant
 from repro.store.database import Store
+from repro.store.pinning import pinned as pinned
 
 LIBRARIES = (
     "difficulty-repro", "torch", "transformers", "tokenizers", "vllm", "openai", "google-genai",
@@ -81,22 +78,6 @@ def _commit() -> str | None:
     with suppress(FileNotFoundError):
         return subprocess.run(command, capture_output=True, text=True, check=False).stdout.strip() or None
     return None
-
-
-def pinned(variant: Variant, journal: Journal, *, look_up: bool = True) -> Variant:
-    """The variant with its revision set: a hub commit, or for a folder a hash of its files.
-
-    Without `look_up` nothing is asked or written, and a model that is new to the run stays unpinned.
-    """
-    if not variant.open_weights:
-        return variant
-    if Path(variant.source).is_dir():
-        return dataclasses.replace(variant, revision=folder_digest(Path(variant.source)))
-    if variant.revision:
-        return variant
-    if look_up and journal.get("revisions", variant.source) is None:
-        journal.put("revisions", variant.source, hub_commit(variant.source))
-    return dataclasses.replace(variant, revision=journal.get("revisions", variant.source))
 
 
 def save_problems(store: Store, problems: Sequence[Problem]) -> None:

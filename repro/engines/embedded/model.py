@@ -1,18 +1,18 @@
 """Loading a transformers model, and running it one packed step at a time."""
 
 import gc
-import json
 from typing import Any
 
 import numpy as np
 import psutil
 import torch
-from transformers import AutoConfig, AutoModelForCausalLM
+from transformers import AutoModelForCausalLM
 from transformers.modeling_layers import GradientCheckpointingLayer
 from transformers.utils import logging
 
 from repro.core.errors import ReproError
 from repro.core.hub import loading
+from repro.core.model_config import load_config
 from repro.engines.embedded import attention
 from repro.engines.embedded.cache import Indices
 from repro.engines.embedded.widening import widen
@@ -108,9 +108,8 @@ class PackedModel:
 def _load(variant: Variant, device: torch.device) -> Any:
     logging.disable_progress_bar()
     revision, on_gpu = hub_revision(variant), device.type == "cuda"
+    config = load_config(variant.source, revision, variant.config_overrides)
     with loading(variant.source):
-        overrides = json.loads(variant.config_overrides or "{}")
-        config = AutoConfig.from_pretrained(variant.source, revision=revision, **overrides)
         # `use_kernels` would fetch code from the hub and run it.
         model = AutoModelForCausalLM.from_pretrained(
             variant.source,
