@@ -1,6 +1,7 @@
 """The rank correlations that tables, figures and claims share.
 
-Spearman's rho is computed for every draw at once, with average ranks for ties. A constant column gives NaN.
+Spearman's rho is computed for every draw at once, with average ranks for ties. A constant column gives NaN,
+and so do too few points.
 """
 
 from collections.abc import Mapping
@@ -23,6 +24,8 @@ from repro.protocol.targets import LEVELS, SOLVE, Ask, Probe, Scale
 EASE: Mapping[Probe, int] = {"difficulty": -1, "confidence": 1}
 """The sign that makes each probe's correlation with accuracy positive when the model is right about itself."""
 
+FEWEST_POINTS = 4
+"""Two points always give a rho of 1 or -1, and three do so a third of the time by chance."""
 _CELLS_AT_ONCE = 1000
 
 
@@ -146,7 +149,8 @@ def rho_of_columns(levels: NDArray[Any], y: Floats) -> Floats:
     b = np.where(present, ranks - (present.sum(axis=0) + 1) / 2, 0)
     at_level = (np.array(LEVELS)[:, None] == levels).astype(float)
     a, a_squares = _midranks(at_level @ present)
-    return ratio((a * (at_level @ b)).sum(axis=0), np.sqrt(a_squares * (b * b).sum(axis=0)))
+    rho = ratio((a * (at_level @ b)).sum(axis=0), np.sqrt(a_squares * (b * b).sum(axis=0)))
+    return np.where(present[:, 0].sum() < FEWEST_POINTS, np.nan, rho)
 
 
 def rho_over_problems(resampling: Resampling, levels: NDArray[Any], other: Floats) -> Floats:
@@ -168,6 +172,7 @@ def rho_over_problems(resampling: Resampling, levels: NDArray[Any], other: Float
         groups = np.where(present[rows], slots[rows] + size * np.arange(count)[:, None], -1)
         tables = resampling.sums(groups, count * size).reshape(count, len(LEVELS), len(distinct), COLUMNS)
         rho[rows] = _rho_of_tables(tables)
+    rho[present.sum(axis=1) < FEWEST_POINTS] = np.nan
     return rho
 
 

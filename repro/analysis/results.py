@@ -1,12 +1,14 @@
 """What the analysis gives back. NaN stands for a number that is undefined or unknown."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import compress
 from math import nan
 from typing import Literal
 
 import pandas as pd
 
+from repro.analysis.own.findings import ModelFindings
 from repro.protocol.targets import Target
 
 type Verdict = Literal["match", "mismatch", "inconclusive", "not_comparable"]
@@ -87,6 +89,18 @@ class Table:
     digits: int = 3
     """Decimal places to print."""
     note: str = ""
+    other_digits: Mapping[str, int] = field(default_factory=dict, hash=False)
+    """Decimal places for the columns that differ from `digits`."""
+
+    def digits_in(self, column: str) -> int:
+        return self.other_digits.get(column, self.digits)
+
+    def without_blanks(self) -> Table:
+        """Without the rows and the columns that hold no value."""
+        rows = [row for row in self.rows if any(row.cells)]
+        kept = [any(row.cells[at] for row in rows) for at in range(len(self.columns))]
+        rows = [replace(row, cells=tuple(compress(row.cells, kept))) for row in rows]
+        return replace(self, columns=tuple(compress(self.columns, kept)), rows=tuple(rows))
 
     @property
     def values(self) -> list[Value]:
@@ -113,6 +127,8 @@ class TargetResult:
     notes: tuple[str, ...] = ()
     covers: str = ""
     """The models, and the efforts unless all, on which every one of its claims was tested."""
+    models: tuple[ModelFindings, ...] = ()
+    """For the model report, what it found of each model."""
 
     @property
     def values(self) -> list[Value]:

@@ -1,6 +1,6 @@
 """What the store hands to the analysis."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -36,6 +36,15 @@ class RunData:
     """What Appendix C's models were trained on, and their losses; empty for an imported table."""
     texts: Callable[[Sequence[int]], Iterable[tuple[int, str | None, str | None]]] = lambda ids: ()
     """Streams (`sample_id`, thinking, response) for those of the given samples that have text."""
+    trials: int | None = None
+    ratings: int | None = None
+    """With `trials`, how many of each the run asks for on a problem. An imported table doesn't say."""
+    budgets: dict[tuple[str, str], int] = field(default_factory=dict)
+    """Thinking budgets, by model and effort, where they are known."""
+    unanswered: Callable[[], Sequence[int]] = tuple
+    """Gives the `sample_id`s of the solutions in which the grader found no answer or program."""
+    lengths: Callable[[], Mapping[tuple[str, str], int]] = dict
+    """Gives the characters of each known problem's statement, by data set and problem id."""
 
     @property
     def no_verdicts(self) -> str:

@@ -29,7 +29,7 @@ def build_report(folder: Path, targets: Sequence[Target] | None = None) -> Repor
     with claimed(folder / REPORT_FOLDER):
         with read_run(folder) as store:
             report = assess(store, load_run_data(store), targets)
-            examples, usage = choose_examples(store, report.results), usage_tables(store, report.description)
+            examples, usage = choose_examples(store, report.sections), usage_tables(store, report.description)
         files = {name: text.encode() for name, text in text_files(report)} | figure_files(report)
         files["index.html"] = render_page(report.whole, examples, usage, files).encode()
         publish(report.folder, files)

@@ -12,6 +12,7 @@ from typing import Any
 
 from repro.analysis.results import VALUE_COLUMNS, TargetResult, Value
 from repro.core.tables.cells import guarded
+from repro.report.model_summary import opening, summary_title
 from repro.report.record import Report
 from repro.report.text_tables import TextTable, one_line, text_table
 
@@ -44,7 +45,7 @@ _LATEX = {
 
 def result_files(report: Report) -> dict[str, str]:
     """Every value and every claim, each once."""
-    values = {(value.target, value.key): value for result in report.results for value in result.values}
+    values = {(value.target, value.key): value for result in report.sections for value in result.values}
     claims = ([getattr(claim, name) for name in _CLAIM_HEADER] for claim in report.whole.claims)
     return {
         "values.csv": as_csv(_VALUE_HEADER, map(_fields, values.values()), report.marks),
@@ -55,7 +56,9 @@ def result_files(report: Report) -> dict[str, str]:
 def text_files(report: Report) -> Iterator[tuple[str, str]]:
     """Each file's place in the report's folder, and its text."""
     yield from result_files(report).items()
-    for result in report.results:
+    if report.lead:
+        yield "summary.md", _summary(report, report.lead)
+    for result in report.sections:
         for table in result.tables:
             rows = (
                 [row.group, row.label, column, *_fields(cell)]
@@ -65,13 +68,22 @@ def text_files(report: Report) -> Iterator[tuple[str, str]]:
             )
             header = ("group", "row", "column", *_VALUE_HEADER)
             yield f"tables/{table.name}.csv", as_csv(header, rows, report.marks)
-            yield from _typeset(table.name, text_table(table), report)
+            yield from _typeset(table.name, text_table(report.legible(table)), report)
         for key, frame in result.frames.items():
             name = f"{result.target.name}_{key}"
             data = as_csv(list(frame.columns), frame.itertuples(index=False), report.marks)
             yield f"{'tables' if key == QUOTES else 'data'}/{name}.csv", data
         if quotes := quotes_table(result):
             yield from _typeset(f"{result.target.name}_{QUOTES}", quotes, report)
+
+
+def _summary(report: Report, lead: TargetResult) -> str:
+    """The model report as one Markdown file."""
+    lines = [f"# {markdown(summary_title(lead.models))}", *map(markdown, mark_line(report.marks))]
+    for heading, sentences in opening(lead):
+        lines += [f"## {markdown(heading)}", "\n".join(f"- {markdown(sentence)}" for sentence in sentences)]
+    lines += ["## Tables", *(as_markdown(text_table(table), ()).strip() for table in lead.tables)]
+    return "\n\n".join(lines) + "\n"
 
 
 def quotes_table(result: TargetResult) -> TextTable | None:

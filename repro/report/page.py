@@ -14,6 +14,7 @@ from repro.protocol.prompts import wording
 from repro.report import text_tables
 from repro.report.description import differences, table_findings
 from repro.report.exports import QUOTES, flush_right, quotes_table
+from repro.report.model_summary import CAUTIONS, opening, summary_title
 from repro.report.record import Report
 from repro.report.summary import SECTIONS, absences, explanation, headline, section_of
 from repro.report.text_tables import CLAIM_DIGITS, measured, prominent, table_notes
@@ -43,6 +44,8 @@ def render_page(report: Report, examples: Examples, usage: UsageTables, files: M
         absences,
         table_findings,
         math.isnan,
+        opening,
+        summary_title,
     )
     environment.globals |= {helper.__name__: helper for helper in helpers}
     environment.globals |= {
@@ -62,6 +65,7 @@ def render_page(report: Report, examples: Examples, usage: UsageTables, files: M
         usage=usage,
         files=files,
         quotes=QUOTES,
+        cautions=CAUTIONS,
         claim_digits=CLAIM_DIGITS,
         version=metadata.version("difficulty-repro"),
         style=style,

@@ -1,15 +1,20 @@
 """A run's results with what is known of the run: everything that the outputs are written from."""
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+import pandas as pd
+
 from repro.analysis.analyse import analyse
-from repro.analysis.results import Claim, Outcome, TargetResult, overall_outcome
+from repro.analysis.own.subjects import own_samples
+from repro.analysis.results import Claim, Outcome, Table, TargetResult, overall_outcome
+from repro.analysis.targets.model_report import NAME as MODEL_REPORT
 from repro.core.run_data import RunData
 from repro.protocol.targets import Target, all_targets
 from repro.report.description import RunDescription, describe_run, marks
-from repro.report.text_tables import TextTable
+from repro.report.model_summary import caution_marks
+from repro.report.text_tables import TextTable, measured_part
 from repro.store.database import Store, read_run
 from repro.store.loading import load_run_data
 
@@ -29,6 +34,24 @@ class Report:
     """What to say of missing, ungraded and truncated samples, once they have been counted."""
     activity: TextTable | None = None
     """For a smoke run, likewise, what did run."""
+    lead: TargetResult | None = None
+    """The model report, where it comes first. It is then none of `results`, and no part of the outcome."""
+    own_only: bool = False
+    """None of the samples is from the paper's models on the paper's problems."""
+
+    @property
+    def sections(self) -> tuple[TargetResult, ...]:
+        """Everything that is shown, in order."""
+        return (self.lead, *self.results) if self.lead else self.results
+
+    @property
+    def failed(self) -> bool:
+        """Whether `repro reproduce` exits 1. Another model's results can't fail a reproduction of the paper."""
+        return (self.outcome == "mismatch" and not self.own_only) or bool(self.description.differing)
+
+    def legible(self, table: Table) -> Table:
+        """A table as it is printed. A user's own study lacks most of what the paper's tables have room for."""
+        return measured_part(table) if self.own_only else table
 
     @property
     def folder(self) -> Path:
@@ -41,7 +64,7 @@ class Report:
     @property
     def whole(self) -> Report:
         """The same with all its targets selected, as the page shows it."""
-        names = frozenset(result.target.name for result in self.results)
+        names = frozenset(result.target.name for result in self.sections)
         return replace(self, asked=names if self.description.setup.targets else frozenset())
 
     @property
@@ -62,8 +85,24 @@ def assess(store: Store, run_data: RunData, targets: Sequence[Target] | None) ->
     description = describe_run(store, run_data)
     earlier = set(description.setup.targets) & set(all_targets())
     asked = frozenset(target.name for target in targets) if targets else frozenset(earlier)
-    shown = [target for name, target in all_targets().items() if name in asked | earlier or not earlier]
-    return Report(store.folder, description, tuple(analyse(run_data, shown)), asked, marks(description))
+    own = own_samples(run_data) if not run_data.no_verdicts else pd.Series(False)
+    names = (asked | earlier if earlier else set(all_targets())) - {MODEL_REPORT}
+    if own.any() or _names_model_report(asked) or _names_model_report(earlier):
+        names |= {MODEL_REPORT}
+    results = analyse(run_data, [target for name, target in all_targets().items() if name in names])
+    lead = next((result for result in results if result.models and not run_data.no_verdicts), None)
+    if not lead:
+        return Report(store.folder, description, tuple(results), asked, marks(description))
+    results.remove(lead)
+    every_mark = (*caution_marks(lead.models), *marks(description))
+    return Report(
+        store.folder, description, tuple(results), asked, every_mark, lead=lead, own_only=bool(own.all())
+    )
+
+
+def _names_model_report(names: Set[str]) -> bool:
+    """`all` does not name it: on the paper's own study it would only repeat the paper's tables."""
+    return MODEL_REPORT in names and not names >= {n for n, t in all_targets().items() if not t.finetuned}
 
 
 def judge_run(folder: Path, targets: Sequence[Target] | None = None) -> Report:

@@ -17,6 +17,14 @@ SECTIONS = {
     "absent": "Could not be computed",
 }
 MOST_QUOTED = 4
+_OWN_TITLES = {
+    "reproduced": "The paper's findings hold here",
+    "mismatch": "Some of the paper's findings do not hold here",
+    "undecided": "Undecided whether the paper's findings hold here",
+}
+_NOT_THE_PAPERS = (
+    "It has none of the paper's models on the paper's problems, so it is no test of the paper itself."
+)
 _VERDICT_WORDS = {"match": "matching", "mismatch": "mismatched", "not_comparable": "not comparable"}
 
 
@@ -45,6 +53,8 @@ def headline(report: Report) -> Headline:
             ),
         )
     top = _verdict(report)
+    if report.own_only:
+        return replace(top, title=_OWN_TITLES[report.outcome], text=f"{top.text} {_NOT_THE_PAPERS}")
     return replace(top, text=f"{top.text} {description.recording.summary}") if description.recording else top
 
 

@@ -1,5 +1,6 @@
 """The report as the terminal shows it: what was asked for, beside the paper's values."""
 
+import math
 from collections.abc import Iterable, Sequence
 
 from rich import box
@@ -8,8 +9,10 @@ from rich.console import Console
 from rich.table import Table as Frame
 from rich.text import Text
 
+from repro.analysis.results import TargetResult
 from repro.report.description import differences, table_findings
 from repro.report.exports import flush_right, mark_line, quotes_table
+from repro.report.model_summary import CAUTIONS, opening, summary_title
 from repro.report.record import Report
 from repro.report.summary import SECTIONS, absences, explanation, headline, section_of
 from repro.report.text_tables import TextTable, claims_table, listed, one_line, prominent, text_table
@@ -28,9 +31,16 @@ def print_report(report: Report) -> None:
     if report.activity:
         _print_activity(console, report, report.activity)
     else:
+        if report.lead:
+            _print_opening(console, report.lead)
+            for table in report.lead.tables:
+                _print_table(console, text_table(table), [])
         _print_results(console, report)
     console.print(f"\nThe full report: {report.folder / 'index.html'}", soft_wrap=True)
-    figures = [report.folder / "figures" / f"{result.target.name}.pdf" for result in report.selected]
+    figures = [
+        report.folder / "figures" / f"{result.target.name}.pdf"
+        for result in (*filter(None, [report.lead]), *report.selected)
+    ]
     if drawn := [figure for figure in figures if figure.exists()]:
         console.print(f"Figures: {drawn[0] if len(drawn) == 1 else drawn[0].parent}", soft_wrap=True)
 
@@ -48,15 +58,27 @@ def _print_activity(console: Console, report: Report, activity: TextTable) -> No
     _print_headline(console, report)
 
 
+def _print_opening(console: Console, lead: TargetResult) -> None:
+    _lines(console, [summary_title(lead.models)], "bold")
+    for heading, sentences in opening(lead):
+        _lines(console, ["", heading], "bold yellow" if heading == CAUTIONS else "bold")
+        _lines(console, (f"- {sentence}" for sentence in sentences))
+
+
 def _print_results(console: Console, report: Report) -> None:
+    # An imported table was made for no target, so the paper's tables are left to the page unless they are named.
+    if report.lead and (not report.selected or (report.own_only and not report.asked)):
+        _lines(console, ["", *report.gaps, *mark_line(report.marks)])
+        return
     for result in report.selected:
+        tables = (report.legible(table) for table in result.tables if prominent(table))
         for layout in filter(
-            None, [*map(text_table, filter(prominent, result.tables)), quotes_table(result)]
+            None, [*(text_table(table) for table in tables if table.rows), quotes_table(result)]
         ):
             _print_table(console, layout, mark_line(report.marks))
         _lines(console, result.notes, "dim")
-    if report.claims:
-        _print_table(console, claims_table(report.claims), [])
+    if claims := [claim for claim in report.claims if not (report.own_only and math.isnan(claim.value))]:
+        _print_table(console, claims_table(claims), [])
     _lines(console, ["", "How this run differs from the paper"], "bold")
     _lines(console, (f"- {sentence}" for sentence in [*report.gaps, *differences(report.description)]))
     print_outcome(report)

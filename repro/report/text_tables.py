@@ -4,7 +4,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from repro.analysis.compare import WIDE
 from repro.analysis.results import Claim, Row, Table, Value
@@ -157,12 +157,13 @@ def _beside(cell: Value, digits: int) -> list[str]:
 
 
 def _grid(table: Table) -> tuple[list[str], list[list[str]]]:
-    digits = table.digits
-
     def lines(row: Row) -> list[list[str]]:
-        ours = [number(c.value, digits) + SIGNS.get(c.verdict, "") + star(c) if c else "" for c in row.cells]
-        spans = [interval(c, digits) if c else "" for c in row.cells]
-        theirs = [printed(c.expected, digits) if c else "" for c in row.cells]
+        cells = list(zip(row.cells, map(table.digits_in, table.columns), strict=True))
+        ours = [
+            number(c.value, digits) + SIGNS.get(c.verdict, "") + star(c) if c else "" for c, digits in cells
+        ]
+        spans = [interval(c, digits) if c else "" for c, digits in cells]
+        theirs = [printed(c.expected, digits) if c else "" for c, digits in cells]
         if any(theirs) and not measured(row):
             return [[f"{row.label} (paper)", *theirs]]
         below = [["", *spans], ["  paper", *theirs]]
@@ -174,6 +175,18 @@ def _grid(table: Table) -> tuple[list[str], list[list[str]]]:
 def prominent(table: Table) -> bool:
     """False for the same table under the authors' grading, which is a check on the side."""
     return not table.name.endswith("_authors")
+
+
+def measured_part(table: Table) -> Table:
+    """Without the values that the run lacks. A grid keeps the rows that show only the paper's numbers."""
+    grid = len(table.values) > MOST_IN_A_LISTING and any(map(measured, table.rows))
+
+    def kept(row: Row) -> Row:
+        theirs = grid and not measured(row)
+        cells = (c if c and not math.isnan(c.expected if theirs else c.value) else None for c in row.cells)
+        return replace(row, cells=tuple(cells))
+
+    return replace(table, rows=tuple(map(kept, table.rows))).without_blanks()
 
 
 def measured(row: Row) -> bool:

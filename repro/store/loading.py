@@ -27,10 +27,18 @@ _NUMBERS_SQL = """
     LEFT JOIN grades theirs ON theirs.sample = s.id AND theirs.grading = 'authors'
     LEFT JOIN grades published ON published.sample = s.id AND published.grading = 'published'
 """
+_UNANSWERED_SQL = (
+    "SELECT sample FROM grades WHERE grading = 'default' AND verdict IN ('no_answer', 'no_program')"
+)
+_LENGTHS_SQL = """
+    SELECT dataset, problem_id, length(json_extract(body, '$.question'))
+           + (SELECT total(length(json_extract(value, '$[1]'))) FROM json_each(body, '$.preamble'))
+    FROM problems
+"""
 
 
 def load_run_data(store: Store) -> RunData:
-    """`texts` on the result reads from the store, so it works only while that is open."""
+    """The functions on the result read from the store, so they work only while that is open."""
     setup = read_setup(store) or Setup()
     samples = _samples(store, setup)
     variants = [json.loads(s) for (s,) in store.query("SELECT settings FROM variants WHERE current") if s]
@@ -59,6 +67,11 @@ def load_run_data(store: Store) -> RunData:
         demonstration=setup.demonstration,
         training=store.get("run", "training") or {},
         texts=texts,
+        trials=setup.trials,
+        ratings=setup.ratings,
+        budgets={(v["model"], v["effort"]): v["budget"] for v in variants},
+        unanswered=lambda: [sample for (sample,) in store.query(_UNANSWERED_SQL)],
+        lengths=lambda: {(dataset, id_): size for dataset, id_, size in store.query(_LENGTHS_SQL) if size},
     )
 
 

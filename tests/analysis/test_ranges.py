@@ -14,6 +14,12 @@ from tests.analysis.studies import keeping
 from tests.simulation import simulate
 
 RANGES = {
+    r"model_report\w*:(auroc|.*\.auroc$)": (-1, 1),
+    r"model_report\w*:(cue_accuracy|.*(points|gain)$)": (-100, 100),
+    r"model_report\w*:(cue_\w*tokens|.*hard_tokens$)": (-100, inf),
+    r"model_report\w*:.*\.tokens$": (0, inf),
+    r"model_report:.*saved$": (-inf, 100),
+    r"model_report\w*:": (0, 100),
     r"predictors:.*advantage": (-2, 2),
     r"(table1|table_a4|predictors|figure3|figure4|figure_a[145])\w*:": (-1, 1),
     r"(table2|table_a1)\w*:|.*:.*\.gain|takeaway3\w*:accuracy": (-100, 100),

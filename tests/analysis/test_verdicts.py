@@ -200,6 +200,7 @@ def test_without_ratings_only_accuracy_and_tokens_by_cue_are_computed():
     assert [found.target.name for found in results if not found.reason] == [
         "cap_and_grading",
         "cues",
+        "model_report",
         "takeaway3",
     ]
     assert "difficulty ratings on the word scale" in results[0].reason

@@ -39,7 +39,7 @@ def test_each_figure_shows_the_users_model_and_the_marks(name, results, monkeypa
     with mpl.rc_context({"text.usetex": True}):  # a user's own setting must not reach the figure
         files = render(FIGURES[name], results[name], ["imported"])
     words = " ".join(text.get_text() for text in seen[0].findobj(mpl.text.Text))
-    assert MINE in words and "Qwen3 32B" in words
+    assert MINE in words and ("Qwen3 32B" in words) == (name != "model_report")
     assert files["pdf"].startswith(b"%PDF") and b"/Type3" not in files["pdf"]
     assert "This run: imported." in words
     assert imread(io.BytesIO(files["png"]))[-7:, :, 0].min() < 0.9  # the stamp is inside the picture

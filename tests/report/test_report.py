@@ -153,7 +153,9 @@ def test_a_report_works_while_the_run_is_written_and_counts_what_is_missing(smal
 
 def test_targets_that_cannot_be_computed_are_named_with_the_reason(tmp_path, capsys, monkeypatch):
     monkeypatch.setattr("repro.report.figures.FIGURES", {})
-    report = build_report(store_run(tmp_path / "run", simulate(problems=8, models=["m"], targets=["cues"])))
+    report = build_report(
+        store_run(tmp_path / "run", simulate(problems=8, models=["qwen3-14b"], targets=["cues"]))
+    )
     print_report(report)
     for text in capsys.readouterr().out, (report.folder / "index.html").read_text(encoding="utf-8"):
         line = next(

@@ -58,7 +58,7 @@ def _by_effort(variants: set[tuple[str, str]]) -> list[tuple[str, str]]:
     return [(model, effort) for effort in efforts for model in models if (model, effort) in variants]
 
 
-@analysis("cues", "model_report")
+@analysis("cues")
 def by_cue(grid: Grid, target: Target) -> TargetResult:
     kinds: dict[str, tuple[Metric, str, int]] = {
         "accuracy": ("correct", "Pass@1 by cue, in percent", 1),

@@ -114,7 +114,7 @@ def budget_choice(grid: Grid, target: Target) -> TargetResult:
     for model in grid.models:
         own = grid.where(models=[model])
         budgets = own.having(~np.isnan(own.accuracy() + own.tokens()))
-        raters = {ask: _cheapest_rater(own, ask) for ask in RATINGS if own.known(ask).any()}
+        raters = {ask: cheapest_rater(own, ask) for ask in RATINGS if own.known(ask).any()}
         usable = np.logical_and.reduce(
             [
                 ~np.isnan(budgets.accuracy() + budgets.tokens()).any(axis=0),
@@ -136,16 +136,18 @@ def budget_choice(grid: Grid, target: Target) -> TargetResult:
     return TargetResult(target, (table,), frames={"curves": frame}, notes=tuple(notes))
 
 
-def _cheapest_rater(grid: Grid, ask: Ask) -> tuple[Ints, Floats]:
+def cheapest_rater(grid: Grid, ask: Ask) -> tuple[Ints, Floats]:
     """Each problem's level, and the tokens of its vote, at the effort that rates with the fewest."""
     grid = grid.having(grid.known(ask))
     samples = grid.run_data.samples.iloc[grid.arrays.rows(ask)]
-    samples = samples[samples["model"] == grid.models[0]]
+    samples = samples[(samples["model"] == grid.models[0]) & samples["dataset"].isin(grid.datasets)]
     vote = ["effort", "dataset", "problem_id"]
     samples = samples[samples["rating"].notna()].sort_values([*vote, "trial"])
     spent = samples[["thinking_tokens", "answer_tokens"]].astype(float).sum(axis=1, min_count=1)
     votes, ratings = samples.groupby(vote, observed=True), iter(samples["rating"].tolist())
-    deciding = [_deciding(tuple(islice(ratings, size))) for size in votes.size()]
+    # An imported table doesn't say how long its votes could have been. Taking them as long counts against routing.
+    total = grid.run_data.ratings or max(PAPER_RATINGS, *votes.size())
+    deciding = [_deciding(tuple(islice(ratings, size)), total) for size in votes.size()]
     needed = spent.where(votes.cumcount() < np.repeat(deciding, votes.size()))
     totals = needed.groupby([samples[name] for name in vote], observed=True).sum(min_count=1)
     problems = pd.MultiIndex.from_frame(grid.problems[["dataset", "problem_id"]])
@@ -155,12 +157,11 @@ def _cheapest_rater(grid: Grid, ask: Ask) -> tuple[Ints, Floats]:
 
 
 @lru_cache(1 << 16)
-def _deciding(ratings: tuple[int, ...]) -> int:
-    """How many of a vote's ratings decide it. A literal run draws more, which choosing a budget would not."""
+def _deciding(ratings: tuple[int, ...], total: int) -> int:
+    """How many ratings decide a vote of `total`. A literal run draws more, which choosing a budget would not."""
     # Only which ratings agree matters, so votes of one pattern share an answer.
     if (pattern := tuple(1 + ratings.index(rating) for rating in ratings)) != ratings:
-        return _deciding(pattern)
-    total = max(PAPER_RATINGS, len(ratings))
+        return _deciding(pattern, total)
     return bisect_left(range(len(ratings)), True, key=lambda n: decided(dict(enumerate(ratings[:n])), total))
 
 

@@ -18,6 +18,7 @@ FIGURES = {
     "figure_a6": "solutions.accuracy",
     "figure_a7": "ratings.finetuning",
     "figure_a8": "solutions.tokens",
+    "model_report": "own.overview",
     "cues": "solutions.cues",
     "budget_choice": "solutions.budgets",
     "table2": "solutions.beside",
@@ -29,7 +30,7 @@ FIGURES = {
 def figure_files(report: Report) -> dict[str, bytes]:
     """Each figure as PDF and PNG, by its place in the report's folder."""
     own_models = any(model not in PAPER_MODELS for model in report.description.efforts)
-    wanted = [result for result in report.results if _drawable(result, own_models)]
+    wanted = [result for result in report.sections if _drawable(result, own_models)]
     if not wanted:
         return {}
     from repro.report.figures.saving import render

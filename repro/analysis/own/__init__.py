@@ -1,0 +1,1 @@
+"""A model's own results, for a model or for problems that the paper did not study."""
