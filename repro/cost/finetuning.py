@@ -13,7 +13,7 @@ from repro.protocol.models import BYTES_PER_NUMBER, known_weights
 from repro.protocol.study import Study, Work
 from repro.protocol.variant import Adapter, Variant
 from repro.store.database import Store
-from repro.store.provenance import pinned
+from repro.store.pinning import pinned
 
 TRAINING_FLOPS_A_SECOND = 100e12
 FLOPS_A_PARAMETER = 6

@@ -103,8 +103,8 @@ class Allocation:
 
 
 def turns(problems: int) -> list[int]:
-    """For models that take turns on the same GPUs. Rounds double, so each is loaded only a few times."""
-    return _growing(problems, 2.0)
+    """For models that take turns on the same GPUs. Rounds grow fourfold, so each is loaded only a few times."""
+    return _growing(problems, 4.0)
 
 
 def looks(problems: int) -> list[int]:

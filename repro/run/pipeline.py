@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
-from repro.backends.opening import EngineOptions, check_engines, open_engine, with_engine
+from repro.backends.opening import EngineOptions, check_engines, check_machine, open_engine, with_engine
 from repro.core.console import progress, say
 from repro.core.errors import ReproError
 from repro.engines.api.access import check_endpoints
@@ -20,6 +20,7 @@ from repro.grading.grade import GRADINGS
 from repro.grading.grader import Grader, Graders
 from repro.problems.load import load_problems
 from repro.protocol.allocation import Allocation
+from repro.protocol.models import variants_of
 from repro.protocol.profile import Profile
 from repro.protocol.recordings import all_recordings
 from repro.protocol.study import Study, design_study
@@ -29,9 +30,10 @@ from repro.run.dispatcher import RunProgress
 from repro.run.grading import GradingQueue
 from repro.run.recorded import load_recording
 from repro.run.scheduler import NextRound, Scheduler
-from repro.store.database import Store, write_run
+from repro.store.database import Store, holds_run, write_run
 from repro.store.grades import ANSWERS, PROGRAMS
-from repro.store.provenance import pinned, record_step
+from repro.store.pinning import pinned
+from repro.store.provenance import record_step
 from repro.store.recorder import Recorder
 from repro.store.samples import held_samples, refuse_foreign_samples, register_study
 
@@ -67,6 +69,9 @@ def run_profile(
         wanted = find_targets([*targets, *recording.targets])
         load_recording(profile, recording, wanted, folder, options.grader)
         return wanted, 0
+    if not holds_run(folder):  # a finished run needs no GPU, but a new one should not download data in vain
+        find_targets(targets)
+        check_machine(variants_of(with_engine(profile, options.engines)), options.engines)
     study = plan_study(targets, profile, options.engines)
     return study.targets, run_study(study, folder, options)
 

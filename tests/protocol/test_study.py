@@ -53,7 +53,7 @@ def test_every_prefix_of_the_problems_is_balanced_and_keeps_each_data_sets_order
 
 
 def test_rounds():
-    assert (turns(658), turns(12)) == ([40, 80, 160, 320, 658], [12])
+    assert (turns(658), turns(165), turns(12)) == ([40, 160, 658], [40, 165], [12])
     assert looks(165) == [40, 60, 80, 100, 125, 165]
 
 

@@ -3,6 +3,7 @@
 import json
 
 import pandas as pd
+import pytest
 
 import repro
 from repro.store.database import read_run
@@ -82,3 +83,11 @@ def test_until_decided_on_a_takeaway_thins_the_costly_effort_and_its_report_agre
     solves = repro.load_run(run).query("probe == 'solve'")
     trials = solves.groupby("effort", observed=True)["trial"].nunique()
     assert trials.to_dict() == {"none": 4, "low": 2, "medium": 1}
+
+
+def test_a_new_run_without_a_gpu_is_refused_before_any_data_is_loaded(tmp_path, monkeypatch):
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
+    monkeypatch.delenv("VLLM_TARGET_DEVICE", raising=False)
+    monkeypatch.setattr("repro.run.pipeline.load_problems", lambda *_: pytest.fail("data was loaded"))
+    with pytest.raises(repro.ReproError, match="NVIDIA GPU"):
+        repro.reproduce("table1", profile="reviewer", run=tmp_path / "run")

@@ -77,6 +77,14 @@ def test_models_take_turns_in_growing_rounds_and_shared_weights_load_once(store)
     assert Counter(request.variant.model for request in engine.requests) == {"a": 630, "b": 630}
 
 
+@pytest.mark.parametrize(("problems", "models", "starts"), [(165, "abcd", 7), (658, "abcdef", 16)])
+def test_the_papers_profiles_start_few_servers(store, problems, models, starts):
+    engine = Obliging()
+    engine.concurrency = 256
+    schedule(store, engine, "figure2", problems, models=list(models), ratings=1)
+    assert len(engine.opened) == starts
+
+
 @pytest.mark.parametrize("solved_earlier", [False, True])
 def test_an_after_solving_rating_sees_the_visible_answer_of_its_trial(store, solved_earlier):
     engine = Obliging()
