@@ -87,6 +87,7 @@ def run_study(study: Study, folder: Path, options: RunOptions) -> int:
     with write_run(folder) as store, options.grader() as grader:
         refuse_foreign_samples(store)
         sandbox = _check_ahead(study, store, options, grader)
+        options = _with_batching(study, store, options)
         cap = SpendingCap(store, options.engines.max_dollars)
         study = _with_weights(study, store, options.engines, cap)
         stored = register_study(
@@ -126,6 +127,14 @@ def _check_ahead(study: Study, store: Store, options: RunOptions, grader: Grader
     programs = (p for p in study.problems if p.kind == "code")
     solves = any(ask.probe == "solve" for p in programs for v in owing for ask in study.asks(v, p))
     return grader.prepare() if solves else None
+
+
+def _with_batching(study: Study, store: Store, options: RunOptions) -> RunOptions:
+    from repro.cost.rounds import within_few_rounds
+
+    return dataclasses.replace(
+        options, engines=within_few_rounds(study, store, options.engines, options.literal)
+    )
 
 
 def _with_weights(study: Study, store: Store, options: EngineOptions, cap: SpendingCap) -> Study:

@@ -99,7 +99,7 @@ class Account:
             "absent": (f"does not serve {self.variant.source}", "Check the name and the address."),
             "invalid": (
                 "does not take the request",
-                "Check --budgets, --max-tokens and the sampling settings.",
+                "Check --budgets, --max-tokens, --system-prompt and the sampling settings.",
             ),
         }.get(fault.trouble, ("keeps failing", "Try again later."))
         ending = choices(self.variant) if fault.trouble == "absent" else RESUME

@@ -16,7 +16,7 @@ from repro.engines.api.events import events
 from repro.engines.api.http import TOO_LONG, connection_faults, fault_of, open_session
 from repro.engines.base import Request
 
-type Control = Literal["template", "reasoning", "switch", "effort", "type", "nothing"]
+type Control = Literal["template", "reasoning", "switch", "tokens", "effort", "type", "nothing"]
 """The ways in which servers take a thinking budget. The protocol itself has none."""
 
 type Delivery = Literal["stream with usage", "stream", "whole"]
@@ -111,6 +111,7 @@ def _thinking_fields(control: Control, budget: int) -> dict[str, Any]:
         },
         "reasoning": {"reasoning": {"max_tokens": budget} if budget else {"effort": "none"}},
         "switch": {"enable_thinking": budget > 0, "thinking_budget": budget or None},
+        "tokens": {"chat_template_kwargs": {"enable_thinking": True}, "thinking_budget_tokens": budget},
         "effort": {"reasoning_effort": "none"},
         "type": {"thinking": {"type": "disabled"}},
         "nothing": {},

@@ -100,9 +100,12 @@ def thinking_limit(variant: Variant) -> int | None:
 
 
 def output_cap(request: Request) -> int:
+    return reply_cap(request.variant, rating=request.labels is not None)
+
+
+def reply_cap(variant: Variant, rating: bool) -> int:
     """A rating needs only its thinking and a label, and a low cap ties up less of the spending cap."""
-    variant = request.variant
-    if request.labels is None or (variant.reasoning_effort and variant.budget):
+    if not rating or (variant.reasoning_effort and variant.budget):
         return variant.max_tokens
     soft_overrun = variant.budget and 2 * variant.budget + 1024
     return min(variant.max_tokens, (thinking_limit(variant) or soft_overrun) + LABEL_TOKENS)

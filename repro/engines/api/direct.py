@@ -57,8 +57,10 @@ class DirectEngine(Engine):
 
     async def _takes_settings(self, request: Request) -> bool:
         """Whether the same request passes with a plain prompt. If so, one prompt is at fault and the run goes on."""
+        # A model that takes no system turn would refuse every prompt that has one.
+        system = [Message("system", "Be brief.") for turn in request.messages[:1] if turn.role == "system"]
         try:
-            await self.send(dataclasses.replace(request, messages=(Message("user", "Say hello."),)))
+            await self.send(dataclasses.replace(request, messages=(*system, Message("user", "Say hello."))))
         except Fault:
             return False
         return True

@@ -65,7 +65,8 @@ class Endpoint:
         off = taken.get("chat_template_kwargs") == {"enable_thinking": False}
         off |= taken.get("reasoning") == {"effort": "none"} or taken.get("enable_thinking") is False
         off |= taken.get("thinking") == {"type": "disabled"}
-        budget = taken.get("thinking_token_budget") or taken.get("reasoning", {}).get("max_tokens") or 2000
+        budget = taken.get("thinking_token_budget") or taken.get("reasoning", {}).get("max_tokens")
+        budget = budget or taken.get("thinking_budget_tokens") or 2000
         cap = body.get("max_tokens") or body.get("max_completion_tokens") or self.context
         thinking = min(budget, cap) if self.thinks and not off else 0
         answer = self.says

@@ -2,11 +2,13 @@
 
 import json
 from contextlib import ExitStack
+from dataclasses import replace
 
 import pytest
 from aiohttp import web
 
 from repro.core.errors import ReproError
+from repro.core.records import Message, Reply
 from repro.engines.api.notices import notices
 from repro.engines.api.rehearsal.script import event_stream
 from repro.engines.base import SampleError
@@ -70,6 +72,10 @@ def test_a_budget_is_never_silently_ignored(run, endpoint, budgets, cause):
     with pytest.raises(ReproError, match=cause):
         run(endpoint, budgets)
     assert not endpoint.samples
+
+
+def test_llama_cpps_budget_field_is_tried(run):
+    assert run(Endpoint(["thinking_budget_tokens"], shows="count"), [100])[0].thinking_tokens == 100
 
 
 def test_a_model_may_think_without_limit(run):
@@ -138,6 +144,19 @@ def test_a_setting_that_is_refused_only_while_thinking_is_found_too(run):
 
     with pytest.raises(ReproError, match="Run it with --temperature 1,"):
         run(Endpoint(BUDGETS, refuses=refuses), [0, 100])
+
+
+@pytest.mark.parametrize("takes_it", [True, False])
+def test_a_system_prompt_is_sent_or_stops_the_run(journal, takes_it):
+    turns = (Message("system", "rules"), Message("user", "q"))
+    endpoint = Endpoint(
+        thinks=False, refuses=lambda body: not takes_it and len(body["messages"]) > 1 and "No"
+    )
+    with in_thread(endpoint.serving()) as url:
+        [request] = requests(variants("mine", endpoints={"mine": url})[0])
+        [result] = draw([replace(request, messages=turns)], journal)
+    assert [turn._asdict() for turn in turns] in [body["messages"] for body in endpoint.bodies]
+    assert isinstance(result, Reply) if takes_it else "--system-prompt" in str(result)
 
 
 def test_the_cap_goes_in_the_field_that_binds(run):

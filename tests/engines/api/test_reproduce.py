@@ -60,6 +60,16 @@ def test_a_run_needs_consent_stops_at_its_cap_and_its_plan_shrinks(openai, probl
         assert not estimate(study, store, engines, False).paid
 
 
+def test_a_tight_cap_does_not_split_a_study_into_rounds(openai, problems, tmp_path, monkeypatch):
+    monkeypatch.setattr("repro.engines.api.opening.BATCH_FROM", 5)
+    profile = load_profile("own", models=["gpt-5-mini"], problems=problems)
+    study = plan_study(["table1"], profile, EngineOptions())
+    assert run_study(study, tmp_path / "run", RunOptions(EngineOptions(max_dollars=0.4))) == len(
+        openai.billed
+    )
+    assert openai.billed and not openai.stage.jobs
+
+
 def test_a_killed_run_collects_its_jobs_and_leaks_no_key(openai, gemini, problems, tmp_path, cli):
     run = tmp_path / "run"
     words = [
