@@ -39,7 +39,8 @@ def pinned(variant: Variant, store: Store, *, look_up: bool = True) -> Variant:
         variant = _corrected(variant, look_up)
     except ReproError:
         if before:  # a finished run needs none of the model's files
-            return dataclasses.replace(variant, **{name: before.get(name) for name in CORRECTIONS})
+            recorded: dict[str, Any] = {name: before.get(name) for name in CORRECTIONS}
+            return dataclasses.replace(variant, **recorded)
         if look_up:
             raise
     if look_up and before:
