@@ -10,18 +10,6 @@ from repro.cli.problem_options import problem_settings
 
 app = typer.Typer()
 
-SHOWN = [
-    "model",
-    "effort",
-    "stored",
-    "missing",
-    "ungraded",
-    "truncated",
-    "cut",
-    "thinking_tokens",
-    "answer_tokens",
-]
-
 EXIT_CODES = {"reproduced": 0, "mismatch": 1, "undecided": 3}
 
 Run = Annotated[Path, typer.Argument(metavar="DIR", help="The run's folder.", show_default=False)]
@@ -45,25 +33,12 @@ def status(
     as_json: Annotated[bool, typer.Option("--json", help="One object for each model and effort.")] = False,
 ) -> None:
     """Show what a run holds and what it lacks. Works while the run goes on."""
-    from repro.engines.api.spending import spent
+    from repro.report.status import status_lines
     from repro.store.database import read_run
-    from repro.store.provenance import Setup, read_setup
-    from repro.store.status import failure_reasons, run_status
+    from repro.store.status import run_status
 
     with read_run(run) as store:
-        setup, table = read_setup(store) or Setup(profile="none"), run_status(store)
-        failures, dollars = failure_reasons(store), spent(store)
-    if as_json:
-        print(table.to_json(orient="records"))
-        return
-    print(f"Profile: {setup.profile}" + (f". Targets: {', '.join(setup.targets)}" if setup.targets else ""))
-    if len(table):
-        print(table[SHOWN].to_string(index=False, formatters=dict.fromkeys(SHOWN[2:], "{:,}".format)))
-    print(f"{table['stored'].sum():,} samples stored, {table['missing'].sum():,} missing.")
-    for reason, count in failures.items():
-        print(f"{count:,} failed: {reason}")
-    if dollars:
-        print(f"Spent: ${dollars:,.2f}")
+        print(run_status(store).to_json(orient="records") if as_json else "\n".join(status_lines(store)))
 
 
 @app.command()
@@ -84,6 +59,8 @@ def check(folder: Run, targets: Targets = None) -> None:
     from repro.report.terminal import print_outcome
 
     judged = judge_run(folder, find_targets(targets or []))
+    for sentence in judged.gaps:
+        print(sentence)
     print_outcome(judged)
     raise typer.Exit(EXIT_CODES["mismatch" if judged.description.differing else judged.outcome])
 

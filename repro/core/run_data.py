@@ -34,6 +34,9 @@ class RunData:
     """The smoke profile: it shows the pipeline, so nothing gets a verdict, claims included."""
     training: dict[str, Any] = field(default_factory=dict)
     """What Appendix C's models were trained on, and their losses; empty for an imported table."""
+    unfinished: Sequence[tuple[str, str, str, str, str, str, int, int]] = ()
+    """Samples that were begun and are not stored: `model`, `effort`, `dataset`, `problem_id`, `probe`, `scale`,
+    `cue` and `trial`."""
     texts: Callable[[Sequence[int]], Iterable[tuple[int, str | None, str | None]]] = lambda ids: ()
     """Streams (`sample_id`, thinking, response) for those of the given samples that have text."""
     trials: int | None = None

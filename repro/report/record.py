@@ -17,6 +17,7 @@ from repro.report.model_summary import caution_marks
 from repro.report.text_tables import TextTable, measured_part
 from repro.store.database import Store, read_run
 from repro.store.loading import load_run_data
+from repro.store.status import gaps_by_cue, run_status
 
 REPORT_FOLDER = "report"
 
@@ -108,4 +109,6 @@ def _names_model_report(names: Set[str]) -> bool:
 def judge_run(folder: Path, targets: Sequence[Target] | None = None) -> Report:
     """The results and the outcome, with nothing drawn or written."""
     with read_run(folder) as store:
-        return assess(store, load_run_data(store), targets)
+        report = assess(store, load_run_data(store), targets)
+        gaps = gaps_by_cue(run_status(store)) if report.outcome == "undecided" else []
+    return replace(report, gaps=tuple(gaps))

@@ -8,19 +8,22 @@ import pandas as pd
 from repro.engines.api.spending import spent, unconfirmed
 from repro.protocol.models import label
 from repro.report.description import RunDescription
+from repro.report.status import count_text
 from repro.report.text_tables import TextTable, counted
 from repro.store.database import Store
-from repro.store.status import failure_reasons, grading_status, run_status
+from repro.store.status import TOKENS, failure_reasons, gaps_by_cue, grading_status, run_status
 
-COUNTS = ("stored", "missing", "ungraded", "truncated", "refused", "cut")
-TOKENS = ("prompt_tokens", "thinking_tokens", "answer_tokens")
+COUNTS = ("stored", "missing", "redrawn", "ungraded", "truncated", "refused", "cut")
 SETTINGS = ("source", "revision", "engine", "budget", "max_tokens", "temperature", "top_p", "top_k")
+RARE_SETTINGS = ("config_overrides", "markers")
+"""Shown only where some variant has them."""
 
 
 @dataclass(frozen=True)
 class UsageTables:
     totals: dict[str, int]
     """Each of `COUNTS`, over the run."""
+    by_cue: list[str]
     samples: TextTable
     cost: TextTable
     models: TextTable
@@ -29,26 +32,30 @@ class UsageTables:
 
     @property
     def gaps(self) -> list[str]:
-        """A sentence if any sample is absent or incomplete."""
+        """Sentences, if any sample is absent or incomplete."""
         kinds = [f"{self.totals[name]:,} {name}" for name in COUNTS[1:-1] if self.totals[name]]
-        return [f"Samples: {self.totals['stored']:,} stored, {', '.join(kinds)}."] if kinds else []
+        return (
+            [f"Samples: {self.totals['stored']:,} stored, {', '.join(kinds)}.", *self.by_cue] if kinds else []
+        )
 
 
 def usage_tables(store: Store, description: RunDescription) -> UsageTables:
     status = run_status(store)
     meaning = (
         "Missing samples were asked for and are not drawn yet. They and the ungraded ones count as neither right "
-        "nor wrong. A truncated reply reached the cap on tokens, and is graded as it stands. A cut one reached its "
+        "nor wrong. A redrawn sample replaces a reply that broke off, and no verdict relies on it. "
+        "A truncated reply reached the cap on tokens, and is graded as it stands. A cut one reached its "
         "thinking budget, as the protocol intends."
     )
     if description.setup.imported:
         meaning += " An imported table may not record these, and then they show as 0."
     if description.recording:
-        meaning += " The source records neither, so both are inferred from the token counts."
+        meaning += " The source records no truncation or cut, so both are inferred from the token counts."
     failures = [f"{count:,} failed: {reason}" for reason, count in failure_reasons(store).items()]
     return UsageTables(
         totals={name: int(status[name].sum()) for name in COUNTS},
-        samples=_totalled("Missing and truncated samples", status, COUNTS, [meaning, *failures]),
+        by_cue=(by_cue := gaps_by_cue(status)),
+        samples=_totalled("Missing and truncated samples", status, COUNTS, [meaning, *by_cue, *failures]),
         cost=_totalled("Cost", status, (*TOKENS, "dollars"), _money(store, description)),
         models=_models(status, description),
         activity=_activity(store, status, description, failures) if description.setup.demonstration else None,
@@ -72,6 +79,7 @@ def _activity(
         "Replies that reached the cap on tokens": total["truncated"],
         "Replies to a code problem that held no program": total["no_program"],
         "Samples that are missing": status["missing"].sum(),
+        "Samples that were redrawn": total["redrawn"],
         "Solutions that are ungraded": total["ungraded"],
     }
     problems = counted(sum(description.problems.values()), "problem")
@@ -85,11 +93,20 @@ def _activity(
 
 def _totalled(title: str, status: pd.DataFrame, columns: tuple[str, ...], notes: list[str]) -> TextTable:
     def cells(row: Any) -> list[str]:
-        return [f"{row[name]:,.2f}" if name == "dollars" else f"{row[name]:,.0f}" for name in columns]
+        return [f"{row[name]:,.2f}" if name == "dollars" else count_text(row[name]) for name in columns]
 
     rows = [[label(row["model"]), row["effort"], *cells(row)] for _, row in status.iterrows()]
     header = [name.replace("_", " ").capitalize() for name in ("model", "effort", *columns)]
-    return TextTable(title, header, [*rows, ["Total", "", *cells(status[list(columns)].sum())]], 2, notes)
+    return TextTable(
+        title,
+        header,
+        [
+            *rows,
+            ["Total", "", *cells({name: status[name].sum(min_count=name in TOKENS) for name in columns})],
+        ],
+        2,
+        notes,
+    )
 
 
 def _money(store: Store, description: RunDescription) -> list[str]:
@@ -107,9 +124,13 @@ def _money(store: Store, description: RunDescription) -> list[str]:
 
 def _models(status: pd.DataFrame, description: RunDescription) -> TextTable:
     rows, unknown = [], description.recording.credit if description.recording else "imported"
+    names = [
+        *SETTINGS,
+        *(n for n in RARE_SETTINGS if any(each.get(n) for each in description.settings.values())),
+    ]
     for model, effort, served in zip(status["model"], status["effort"], status["served_by"], strict=True):
         fields = description.settings.get((model, effort), {"source": unknown})
-        settings = ("" if fields.get(name) is None else str(fields[name]) for name in SETTINGS)
+        settings = ("" if fields.get(name) is None else str(fields[name]) for name in names)
         rows.append([label(model), effort, *settings, served])
-    header = [name.replace("_", " ").capitalize() for name in ("model", "effort", *SETTINGS, "served_by")]
+    header = [name.replace("_", " ").capitalize() for name in ("model", "effort", *names, "served_by")]
     return TextTable("Models and settings", header, rows, len(header))

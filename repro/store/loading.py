@@ -11,6 +11,7 @@ from repro.core.datasets import DATASETS
 from repro.core.run_data import RunData
 from repro.store.database import Store
 from repro.store.provenance import Setup, read_setup
+from repro.store.status import unfinished_samples
 
 _NUMBERS = np.dtype(
     [("sample_id", "i8"), ("variant", "i4"), ("prompt", "i4"), ("trial", "i4")]
@@ -66,6 +67,7 @@ def load_run_data(store: Store) -> RunData:
         rehearsal=setup.rehearsal or any(v["rehearsal"] for v in variants),
         demonstration=setup.demonstration,
         training=store.get("run", "training") or {},
+        unfinished=unfinished_samples(store, setup),
         texts=texts,
         trials=setup.trials,
         ratings=setup.ratings,

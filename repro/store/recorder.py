@@ -2,6 +2,7 @@
 
 import sqlite3
 import threading
+from collections.abc import Iterable
 from queue import SimpleQueue
 from typing import NamedTuple, Self
 
@@ -28,14 +29,27 @@ class Failure(NamedTuple):
     reason: str
 
 
+class Unfinished(NamedTuple):
+    place: Place
+    draws: int = 0
+    """How many draws of the sample have begun."""
+    draft: str | None = None
+    """The tokens of the last one, if it can be continued."""
+
+
+type Record = Sample | Failure | Unfinished
+
+
 class Recorder:
     """Whatever has arrived while one transaction was being committed goes into the next."""
 
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._queue: SimpleQueue[Sample | Failure | threading.Event | None] = SimpleQueue()
+        self._queue: SimpleQueue[Record | threading.Event | None] = SimpleQueue()
         self._thread = threading.Thread(target=self._write_all, name="recorder", daemon=True)
         self._error: Exception | None = None
+        rows = store.query("SELECT * FROM unfinished")
+        self._unfinished = {row[:3]: Unfinished(Place(*row[:3]), *row[3:]) for row in rows}
 
     def __enter__(self) -> Self:
         self._thread.start()
@@ -46,7 +60,11 @@ class Recorder:
         self._thread.join()
         self.check()
 
-    def add(self, record: Sample | Failure) -> None:
+    def unfinished(self, place: Place) -> Unfinished:
+        """What earlier invocations left of a sample."""
+        return self._unfinished.get(place) or Unfinished(place)
+
+    def add(self, record: Record) -> None:
         self.check()
         self._queue.put(record)
 
@@ -67,12 +85,7 @@ class Recorder:
             batch = [self._queue.get(), *(self._queue.get() for _ in range(self._queue.qsize()))]
             try:
                 with self._store.transaction() as db:
-                    for record in batch:
-                        if isinstance(record, Sample):
-                            _insert(db, record)
-                        elif isinstance(record, Failure):
-                            values = (*record.place, _storable(record.reason))
-                            db.execute("INSERT OR REPLACE INTO failures VALUES (?, ?, ?, ?)", values)
+                    _write(db, batch)
             except Exception as error:  # `check` hands it to the thread that can stop the run
                 self._error = error
             for record in batch:
@@ -80,6 +93,23 @@ class Recorder:
                     record.set()
             if None in batch:
                 return
+
+
+def _write(db: sqlite3.Connection, batch: Iterable[object]) -> None:
+    last: dict[Place, Unfinished] = {}
+    for record in batch:
+        if isinstance(record, Sample):
+            _insert(db, record)
+            last[record.place] = Unfinished(record.place)
+        elif isinstance(record, Unfinished):
+            last[record.place] = record
+        elif isinstance(record, Failure):
+            values = (*record.place, _storable(record.reason))
+            db.execute("INSERT OR REPLACE INTO failures VALUES (?, ?, ?, ?)", values)
+    begun = ((*place, draws, draft) for place, draws, draft in last.values() if draws)
+    db.executemany("INSERT OR REPLACE INTO unfinished VALUES (?, ?, ?, ?, ?)", begun)
+    over = (place for place, draws, _ in last.values() if not draws)
+    db.executemany("DELETE FROM unfinished WHERE variant = ? AND prompt = ? AND trial = ?", over)
 
 
 def _insert(db: sqlite3.Connection, sample: Sample) -> None:

@@ -144,7 +144,9 @@ def test_a_killed_run_resumes_without_losing_or_repeating_a_sample(
     assert stored(folder)[: len(before)] == before
     assert len(seeds & set(requests_seen())) == 0
     run(sums(40), folder="whole")
-    assert samples(folder).index.equals(samples(tmp_path / "whole").index)
+    resumed, whole = samples(folder).index, samples(tmp_path / "whole").index
+    # A vote goes on for longer if one of its ratings was redrawn.
+    assert whole.isin(resumed).all() and "solve" not in resumed.difference(whole).get_level_values("probe")
     with read_run(folder) as store:
         assert run_status(store)[["missing", "ungraded"]].to_numpy().sum() == 0
 
