@@ -14,7 +14,7 @@ from repro.core.errors import ReproError
 from repro.core.run_data import RunData
 from repro.protocol.models import PAPER_MODELS
 from repro.protocol.profile import PAPER_MAX_TOKENS
-from repro.protocol.targets import LEVELS, Ask, Probe, Scale
+from repro.protocol.targets import LEVELS, SOLVE, Ask, Probe, Scale
 from repro.protocol.variant import EFFORTS
 
 type Floats = NDArray[np.float64]
@@ -30,7 +30,7 @@ MOST_CELLS = 5_000_000
 
 
 class Range(NamedTuple):
-    """What each (variant, problem) could be, whatever its missing samples are. NaN where the run never got."""
+    """What each (variant, problem) could be, whatever its unknown samples are. NaN where the run never got."""
 
     low: Floats
     high: Floats
@@ -53,6 +53,8 @@ class Arrays:
             rating=np.array([ratings.get(key, np.nan) for key in problems], float)
         )
         self._imported = run_data.imported
+        self._redrawn = np.flatnonzero(samples.get("redrawn", []))
+        self._unfinished = _by_ask(run_data.unfinished, self.variants, problems)
         self._in_run_order = _run_order(problems, listed)
         self._cell = variant * np.int32(len(problems)) + problem
         probe, scale = _codes(samples["probe"], get_args(Probe)), _codes(samples["scale"], get_args(Scale))
@@ -77,12 +79,29 @@ class Arrays:
         return self._reduced[ask, column]
 
     def range_of(self, ask: Ask, column: str) -> Range:
-        """The least and the most that `reduced` could be if no sample were missing, ungraded or uncounted."""
+        """The least and the most that `reduced` could be, whatever its unknown samples are.
+
+        Those are the missing, the ungraded and the uncounted ones, and the draws that broke off. Such a draw was more
+        likely long than short, and the redrawn sample that took its place says nothing about it.
+        """
         if (ask, column) not in self._ranges:
             due = self.due(ask)
             ends = self._vote_range(ask) if column == "rating" else self._mean_range(ask, column, due)
             self._ranges[ask, column] = Range(*(np.where(due > 0, end, np.nan) for end in ends))
         return self._ranges[ask, column]
+
+    def unknown(self, ask: Ask) -> tuple[Ints, Ints, Ints]:
+        """For each (variant, problem), how many samples are redrawn, lack a grade or a count, and are missing."""
+        rows = self.rows(ask)
+        first = rows[self._first_draws(ask, rows)]
+        redrawn = self._totals(rows) - self._totals(first)
+        if ask.probe != "solve":
+            # A vote can end early, so only an open one lacks anything.
+            low, high = self.range_of(ask, "rating")
+            cast = self._totals(self._known(ask, "rating")[0])
+            return redrawn, 0 * redrawn, (low < high) * (self._longest_vote(ask) - cast)
+        lacking = np.isnan(self._column("correct", first) + self._tokens(first))
+        return redrawn, self._totals(first[lacking]), self.due(ask) - self._totals(rows)
 
     def due(self, ask: Ask) -> Ints:
         """How many samples each (variant, problem) should have."""
@@ -94,11 +113,14 @@ class Arrays:
         """As many as the highest trial of this or any later problem calls for.
 
         The kit takes each data set's problems in order. So what is absent at the end was never reached and hides
-        nothing, while what is absent before that may have been lost for what it was.
+        nothing, while what is absent before that may have been lost for what it was. So may what was begun and
+        never finished, wherever it is.
         """
         rows = self.rows(ask)
         due = self._totals(rows)
         np.maximum.at(due.ravel(), self._cell[rows], self._column("trial", rows).astype(int) + 1)
+        for cell, trial in self._unfinished.get(ask, ()):
+            due.flat[cell] = max(due.flat[cell], trial + 1)
         for places in self._in_run_order:
             due[:, places[::-1]] = np.maximum.accumulate(due[:, places[::-1]], axis=1)
         return due
@@ -152,12 +174,31 @@ class Arrays:
         known = ~np.isnan(values)
         return rows[known], _log(values[known]) if column == "log_tokens" else values[known]
 
+    def _trusted(self, ask: Ask, column: str) -> tuple[Ints, Floats]:
+        rows, values = self._known(ask, column)
+        first = self._first_draws(ask, rows)
+        return rows[first], values[first]
+
+    def _first_draws(self, ask: Ask, rows: Ints) -> Mask | slice:
+        """Which rows were not redrawn, and don't rate a solution that was."""
+        if not len(self._redrawn):
+            return slice(None)
+        first = ~np.isin(rows, self._redrawn)
+        if ask.probe == "difficulty_after" and len(solved := self.rows(SOLVE)):
+            trials = self._column("trial", solved).max() + 1
+            read, again = (
+                self._cell[each] * trials + self._column("trial", each) % trials
+                for each in (rows, np.intersect1d(solved, self._redrawn))
+            )
+            first &= ~np.isin(read, again)
+        return first
+
     def _totals(self, rows: Ints, values: Floats | None = None) -> NDArray[Any]:
         """For each (variant, problem), the sum of the values, or the number of rows."""
         return np.bincount(self._cell[rows], values, self.shape[0] * self.shape[1]).reshape(self.shape)
 
     def _mean_range(self, ask: Ask, column: str, due: Ints) -> list[Floats]:
-        rows, values = self._known(ask, column)
+        rows, values = self._trusted(ask, column)
         total, unknown = self._totals(rows, values), due - self._totals(rows)
         ends = self._token_limits if column.endswith("tokens") and unknown.any() else np.array([0.0, 1.0])
         return [ratio(total + unknown * end, due) for end in (_log(ends) if column == "log_tokens" else ends)]
@@ -173,10 +214,14 @@ class Arrays:
             np.fmax.at(longest, self._cell[rows] // self.shape[1], tokens)
         return np.stack([np.nan_to_num(shortest), longest])[..., None]
 
+    def _longest_vote(self, ask: Ask) -> Ints:
+        """[variant, 1]"""
+        return self._totals(self.rows(ask)).max(axis=1, keepdims=True)
+
     def _vote_range(self, ask: Ask) -> list[Floats]:
-        """The lowest and the highest level that would win if it took all of a vote's missing ratings."""
-        rows, ratings = self._known(ask, "rating")
-        longest = self._totals(self.rows(ask)).max(axis=1, keepdims=True)
+        """The lowest and the highest level that would win if it took all of a vote's unknown ratings."""
+        rows, ratings = self._trusted(ask, "rating")
+        longest = self._longest_vote(ask)
         if len(rows) == (longest * (self.due(ask) > 0)).sum():
             return [self.reduced(ask, "rating").astype(float)] * 2
         counts, first = (each.reshape(*self.shape, len(LEVELS)) for each in self._tally(rows, ratings))
@@ -237,6 +282,19 @@ def _with_skipped(
     datasets = in_order((dataset for dataset, _ in problems), list(DATASETS))
     every = sorted(met | skipped, key=lambda key: (datasets.index(key[0]), key[1]))
     return every, np.flatnonzero([key in met for key in every]).astype(np.int32)[place]
+
+
+def _by_ask(
+    unfinished: Iterable[Sequence[Any]], variants: list[tuple[str, str]], problems: list[tuple[str, str]]
+) -> dict[Ask, list[tuple[int, int]]]:
+    """The flat cell and the trial of each, where the run has any sample of its variant and of its problem."""
+    rows, columns = ({name: at for at, name in enumerate(names)} for names in (variants, problems))
+    found = defaultdict(list)
+    for model, effort, dataset, problem, probe, scale, cue, trial in unfinished:
+        if (model, effort) in rows and (dataset, problem) in columns:
+            cell = rows[model, effort] * len(problems) + columns[dataset, problem]
+            found[Ask(probe, scale, cue)].append((cell, trial))
+    return found
 
 
 def _run_order(problems: list[tuple[str, str]], listed: list[tuple[str, str]]) -> list[Ints]:

@@ -24,7 +24,7 @@ from repro.protocol.variant import EFFORTS
 WIDE = "tolerance wider than the effect"
 ROUGH = "judged on row means"
 THIN = "fewer trials than the paper"
-HIDDEN = "Missing or ungraded samples could change the verdict."
+HIDDEN = "Missing, redrawn or ungraded samples could change the verdict."
 _TOO_FEW = "Too few of the study's problems have been measured for a verdict."
 _FEWEST_TRIALS = 4
 """The paper's solutions a problem, and the fewest ratings that decide its vote."""
@@ -188,7 +188,7 @@ def _unusable(value: Value, found: Estimate, share: float) -> Value | None:
 
 
 def _far(value: Value, found: Estimate) -> Value:
-    seems = "is, or missing samples could make it," if any(found.hidden) else "is"
+    seems = "is, or missing or redrawn samples could make it," if any(found.hidden) else "is"
     return replace(
         value, verdict="inconclusive", note=f"It {seems} too far from the paper's to count as a match."
     )
@@ -229,7 +229,7 @@ def unjudged(table: Table, name: str, title: str, note: str) -> Table:
 
 def _value(target: str, key: str, measure: Measure, found: Estimate, note: str) -> Value:
     if isnan(found.value) and found.problems and "undefined" not in note:
-        note = f"{note} It is undefined: a column is constant.".strip()
+        note = f"{note} It is undefined: a column is constant, or has fewer than four points.".strip()
     return Value(
         target,
         key,
@@ -282,7 +282,7 @@ class Ruling(NamedTuple):
 
 
 def rule(found: Estimate, share: float, paper: Expectation, tolerance: float, z: float) -> Ruling:
-    """`share` is the run's size over the paper's. A verdict has to hold whatever the missing samples are."""
+    """`share` is the run's size over the paper's. A verdict has to hold whatever the unknown samples are."""
     down, up = found.hidden
     nearest = min(max(paper.value - found.value, down), up)
     rulings = [_rule(found.moved(step), share, paper, tolerance, z) for step in {0.0, down, up, nearest}]

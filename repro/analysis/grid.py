@@ -1,6 +1,6 @@
 """A run, or a part of it, as [variant, problem] arrays. A variant is a model at an effort."""
 
-from collections.abc import Callable, Collection, Hashable, Mapping
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property, wraps
 from typing import Any, cast
@@ -111,6 +111,12 @@ class Grid:
         if ask.probe != "solve":
             return self.level(ask.probe, ask.scale) > 0
         return ~(np.isnan(self.accuracy(ask.cue)) & np.isnan(self.tokens(ask.cue)))
+
+    def unknown(self, asks: Iterable[Ask]) -> str:
+        """The asks' samples that a verdict has to allow for, in words; empty if there are none."""
+        counts = sum(np.array([self._part(each).sum() for each in self.arrays.unknown(ask)]) for ask in asks)
+        kinds = zip(np.atleast_1d(counts), ("redrawn", "ungraded or uncounted", "missing"), strict=False)
+        return " and ".join(f"{n:,} {kind} sample{'s' * int(n > 1)}" for n, kind in kinds if n)
 
     def where(
         self,

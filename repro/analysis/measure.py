@@ -29,7 +29,7 @@ class Estimate(NamedTuple):
     """The standard error of `projected`."""
     problems: int
     hidden: tuple[float, float] = (0.0, 0.0)
-    """How far missing and ungraded samples could move the value, down and up."""
+    """How far missing, redrawn and ungraded samples could move the value, down and up."""
 
     def moved(self, step: float) -> Estimate:
         return self._replace(value=self.value + step, projected=self.projected + step)
@@ -50,7 +50,7 @@ class Measure:
     shrinks: bool = False
     """It is nearer to zero on fewer problems."""
     worst: tuple[float, float] | None = None
-    """The lowest and highest value that it could take, whatever the missing and ungraded samples are."""
+    """The lowest and highest value that it could take, whatever the missing, redrawn and ungraded samples are."""
 
     @cached_property
     def entered(self) -> Mask:
@@ -69,6 +69,10 @@ class Measure:
         """`worst`, taken to hold the value itself."""
         ends = (self.draws[0], *(self.worst or ()))
         return float(np.fmin.reduce(ends)), float(np.fmax.reduce(ends))
+
+    def minus(self, other: Measure) -> tuple[float, float]:
+        """The `worst` of its difference from another."""
+        return self.extremes[0] - other.extremes[1], self.extremes[1] - other.extremes[0]
 
     def estimate(self, share: float = 1.0, z: float = Z_95) -> Estimate:
         """`share` is the run's size over the paper's. The interval allows for both sizes."""

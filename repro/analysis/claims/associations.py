@@ -10,8 +10,8 @@ from typing import Any, Literal, NamedTuple, cast
 import numpy as np
 
 from repro.analysis.arrays import Floats, Ints, Mask, ratio
-from repro.analysis.claims.worst_case import Lean, Values, has_gaps, paired, values
 from repro.analysis.correlations import rho_over_problems
+from repro.analysis.extremes import Lean, Values, has_gaps, paired, values
 from repro.analysis.grid import Grid, remembered
 from repro.analysis.resampling import COLUMNS
 from repro.protocol.targets import LEVELS, SOLVE, Ask
@@ -137,7 +137,7 @@ def kappa(grid: Grid, rated: Ask, other: Ask, lean: Lean) -> Floats:
 
 def _between_ratings(grid: Grid, x: Values, y: Values, scope: Scope, lean: Lean) -> Floats:
     """Spearman's rho across data sets, as in the paper, and Pearson's r within them."""
-    one, other = paired(x, y, lean, _groups(grid, scope))
+    one, other = paired(x, y, lean, grid.dataset_of if scope == "within" else None)
     if scope == "within":
         return _correlation(_moments(grid, one, other, other**2, scope))
     rho = rho_over_problems(grid.resampling, np.nan_to_num(one), other)

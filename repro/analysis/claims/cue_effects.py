@@ -4,9 +4,9 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from repro.analysis.arrays import Floats, ratio
+from repro.analysis.arrays import Floats, Range, ratio
 from repro.analysis.claims.associations import for_each_variant
-from repro.analysis.claims.worst_case import Column, Lean, members, opposite, row_means, values
+from repro.analysis.extremes import Column, Lean, members, opposite, values
 from repro.analysis.grid import Grid
 from repro.protocol.targets import LEVELS, Ask, Scale
 
@@ -46,15 +46,23 @@ def asks_of(contrast: Contrast, scale: Scale) -> tuple[Ask, ...]:
 @for_each_variant
 def effect(grid: Grid, contrast: Contrast, solved: Solved, scale: Scale, lean: Lean) -> Floats:
     """The mean difference between a cue and its control."""
-    total, count = np.zeros((2, len(grid.rows), len(grid.dataset_of)))
-    for cue, control, levels in contrast:
-        change = _solved(grid, cue, solved, lean) - _solved(grid, control, solved, opposite(lean))
-        counted = ~np.isnan(change)
-        if levels:
-            level = values(grid, Ask("difficulty", scale), "rating")
-            counted &= members(level, *levels, lean, change - row_means(change))
-        total += np.where(counted, change, 0)
-        count += counted
+    changes = np.hstack(
+        [
+            _solved(grid, cue, solved, lean) - _solved(grid, control, solved, opposite(lean))
+            for cue, control, _ in contrast
+        ]
+    )
+    counted = ~np.isnan(changes)
+    if any(each.levels for each in contrast):
+        level = values(grid, Ask("difficulty", scale), "rating")
+        ends = Range(*np.tile(level.ends if lean else [level.seen] * 2, len(contrast)))
+        wanted = np.array([each.levels or (LEVELS[0], LEVELS[-1]) for each in contrast], float)
+        limits = Range(*wanted.T.repeat(len(grid.dataset_of), axis=1))
+        counted = members(ends, limits, changes, np.ones(1), lean)
+    total, count = (
+        each.reshape(len(grid.rows), len(contrast), -1).sum(axis=1)
+        for each in (np.where(counted, changes, 0), counted)
+    )
     return ratio(*grid.resampling.by_dataset(np.array([total, count])).sum(axis=0))
 
 

@@ -13,7 +13,7 @@ from repro.analysis.claims.associations import is_constant
 from repro.analysis.claims.definitions import ClaimTest, all_claims
 from repro.analysis.claims.parts import FEWEST_IN_A_PART, SPLITS, Split
 from repro.analysis.claims.statistics import Statistic
-from repro.analysis.claims.worst_case import has_gaps
+from repro.analysis.extremes import has_gaps
 from repro.analysis.grid import Grid, remembered
 from repro.analysis.measure import widened
 from repro.analysis.resampling import noise
@@ -47,7 +47,7 @@ class Reading(NamedTuple):
     value: float
     least: float
     most: float
-    """With `least`, what the value could be if no sample were missing."""
+    """With `least`, what the value could be if no sample were missing or redrawn."""
     noise: tuple[float, float]
     """The standard errors of `least` and `most`."""
     problems: int
@@ -103,7 +103,7 @@ def read(grid: Grid, statistic: Statistic, scale: Scale) -> Reading:
 
 @remembered
 def _is_uncertain(grid: Grid, asks: tuple[Ask, ...]) -> bool:
-    """Whether any sample is missing or any rating is constant. If not, the worst case is what was seen."""
+    """Whether any sample is unknown or any rating is constant. If not, the worst case is what was seen."""
     return any(
         has_gaps(grid, ask, "correct") or has_gaps(grid, ask, "log_tokens")
         if ask.probe == "solve"
@@ -171,7 +171,7 @@ def examine(grid: Grid, test: ClaimTest, rates: ErrorRates) -> Finding | None:
     elif high < sign * test.bar:
         decision = "contradicted"
     elif open_parts:
-        remarks += _obstacles(open_parts, low > sign * test.bar)
+        remarks += _obstacles(grid, test, open_parts, low > sign * test.bar)
     else:
         decision = "confirmed"
     ends = [nan, nan] if (low, high) == (-inf, inf) else sorted((sign * low, sign * high))
@@ -253,17 +253,16 @@ def _strength(part: Part) -> float:
     return -inf if isnan(part.reading.value) else part.reading.value
 
 
-def _obstacles(open_parts: list[Part], interval_clears: bool) -> list[str]:
+def _obstacles(grid: Grid, test: ClaimTest, open_parts: list[Part], interval_clears: bool) -> list[str]:
     readings = [part.reading for part in open_parts]
     remarks = [f"It is open for {'; '.join(dict.fromkeys(part.name for part in open_parts))}."]
     if min(reading.problems for reading in readings) < FEWEST_IN_A_PART:
         return [*remarks, f"A part takes at least {FEWEST_IN_A_PART} problems."]
     if any(isnan(reading.value + sum(reading.noise)) for reading in readings):
         remarks.append("A rating or a grade is constant there, or nearly so, or there is none.")
-    elif any(reading.least < reading.value for reading in readings):
-        remarks.append(
-            "The interval allows for the worst that missing samples or constant ratings could hide."
-        )
+    elif any(reading.least < reading.most for reading in readings):
+        unknown = grid.unknown(test.asks) or "constant ratings"
+        remarks.append(f"The interval allows for the worst that {unknown} could hide.")
     if interval_clears:
         remarks.append("The interval clears its bar, but the estimate does not.")
     return remarks

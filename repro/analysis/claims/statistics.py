@@ -6,9 +6,8 @@ from math import inf, log
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import entr
 
-from repro.analysis.arrays import Floats, ratio
+from repro.analysis.arrays import Floats
 from repro.analysis.claims import cue_effects as cues
 from repro.analysis.claims.associations import (
     Scope,
@@ -23,7 +22,7 @@ from repro.analysis.claims.associations import (
 )
 from repro.analysis.claims.cue_effects import Contrast, Solved, asks_of, mean_over_problems
 from repro.analysis.claims.parts import by_thinking
-from repro.analysis.claims.worst_case import Lean, magnitude, opposite, values
+from repro.analysis.extremes import Lean, leaning_entropy, magnitude, opposite, values
 from repro.analysis.grid import Grid
 from repro.analysis.measure import CORRELATION, mean_of
 from repro.analysis.resampling import COLUMNS
@@ -132,18 +131,12 @@ def _has_benchmark_ratings(grid: Grid) -> bool:
 
 @for_each_variant
 def _entropy(grid: Grid, rated: Ask, lean: Lean) -> Floats:
-    """In bits, averaged over data sets. Open votes join the commonest level, or spread over the rarer ones."""
+    """In bits, averaged over data sets."""
     level = values(grid, rated, "rating")
     open_ = (level.low < level.high) & bool(lean)
     marks = [*(~open_ & (level.seen == each) for each in LEVELS), open_]
-    totals = grid.resampling.by_dataset(np.array(marks, float))
-    counts, unknown = np.sort(totals[:, :-1], axis=1), totals[:, -1:]
-    if lean > 0:
-        filled = (counts.cumsum(axis=1) + unknown) / np.array(LEVELS)[:, None, None]
-        counts = np.maximum(counts, filled.min(axis=1, keepdims=True))
-    else:
-        counts[:, -1:] += unknown
-    return mean_of(entr(ratio(counts, counts.sum(axis=1, keepdims=True))).sum(axis=1) / log(2))
+    totals = grid.resampling.by_dataset(np.array(marks, float)).swapaxes(1, 2)
+    return mean_of(leaning_entropy(totals[:, :, :-1], totals[:, :, -1:], lean))
 
 
 def _mean_entropy(grid: Grid, scale: Scale, lean: Lean) -> Floats:

@@ -11,7 +11,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
-from repro.analysis.arrays import Floats, Mask, in_order, ratio
+from repro.analysis import extremes
+from repro.analysis.arrays import Floats, Mask, Range, in_order, ratio
 from repro.analysis.claims.judging import FEWEST_PROBLEMS, REPORT
 from repro.analysis.compare import expectations, judged, shown
 from repro.analysis.grid import Grid
@@ -65,12 +66,19 @@ class EpochRatings:
 
     def share(self, epoch: int, level: int) -> Measure:
         """In percent."""
-        return self._measure(self._shares(epoch)[level - 1], [epoch], (0, 100))
+        measure = self._measure(self._shares(epoch)[level - 1], [epoch], (0, 100))
+        if epoch not in self.rows:
+            return measure
+        rows = list(self.rows.values())
+        reached = self.grid.reached(self.ask)[rows].all(axis=0)
+        ends = np.array(self.grid.range_of(self.ask, "rating"))[:, self.rows[epoch], reached]
+        return replace(measure, worst=extremes.of_share(Range(*ends), level))
 
     def change(self, level: int) -> Measure:
         """From the base to the last epoch, in points."""
-        draws = (self._shares(self.last) - self._shares(0))[level - 1]
-        return self._measure(draws, [0, self.last], (-100, 100))
+        after, before = self.share(self.last, level), self.share(0, level)
+        measure = self._measure(after.draws - before.draws, [0, self.last], (-100, 100))
+        return replace(measure, worst=after.minus(before))
 
     def _shares(self, epoch: int) -> Floats:
         if epoch not in self._counts:
@@ -213,7 +221,12 @@ def takeaway(found: list[EpochRatings]) -> Claim:
     if len(changes) < 2:
         return replace(claim, note="It takes two fine-tuned models, each rated before and after training.")
     gaps = [
-        replace(min(a, b, key=lambda each: each.problems), draws=a.draws - b.draws, bounds=(-200, 200))
+        replace(
+            min(a, b, key=lambda each: each.problems),
+            draws=a.draws - b.draws,
+            bounds=(-200, 200),
+            worst=a.minus(b),
+        )
         for one, other in combinations(changes, 2)
         for a, b in zip(one, other, strict=True)
     ]
@@ -225,6 +238,8 @@ def takeaway(found: list[EpochRatings]) -> Claim:
     low = max(max(each.low, -each.high, 0.0) for each in estimates)
     high = max(max(-each.low, each.high) for each in estimates)
     claim = replace(claim, low=low, high=high, verdict="confirmed" if low > BAR else "undecided")
+    if unknown := found[0].grid.unknown([ask]):
+        claim = replace(claim, note=f"The interval allows for the worst that {unknown} could hide.")
     # Two models that move alike don't contradict it while a third has yet to be rated.
     complete = len(changes) == len(found) >= len(found[0].grid.run_data.training)
     return replace(claim, verdict="contradicted") if high < BAR and complete else claim
