@@ -15,6 +15,10 @@ services:
       - --generation-config=vllm
       - --served-model-name=${MODEL}
       - --enable-prompt-tokens-details
+      - --scheduling-policy=priority
+      - >-
+        --speculative-config={"method": "suffix", "num_speculative_tokens": 8, "suffix_decoding_corpus_tokens": 524288,
+        "num_speculative_tokens_per_batch_size": [[1, 17, 8], [18, 32, 4], [33, 53, 2], [54, 80, 1], [81, 160, 0]]}
     user: ${OWNER:?set OWNER to your uid:gid}
     environment:
       HOME: /tmp

@@ -26,7 +26,7 @@ from repro.serving.probe import activity
 from repro.serving.servers import StartError
 from repro.serving.speculation import Outcome, remember
 from repro.store.database import write_run
-from repro.store.provenance import pinned
+from repro.store.pinning import pinned
 from repro.store.recorder import Recorder
 from repro.store.samples import register_study
 

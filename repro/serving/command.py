@@ -10,7 +10,7 @@ from repro.core.errors import ReproError
 from repro.protocol.tuning import MOST_RANK
 from repro.protocol.variant import Variant
 from repro.serving.fit import ContextNeed, Replica, adapters_of
-from repro.serving.speculation import DRAFT_TOKENS, speculative_config
+from repro.serving.speculation import DRAFT_TOKENS, speculative_config, step_tokens
 
 CPU_CACHE_BYTES = 2 << 30
 SURE_FIT = 1.5
@@ -38,7 +38,8 @@ def serve_arguments(
     if replica.share:
         words += ["--gpu-memory-utilization", f"{replica.share:.3f}"]
     if speculate:
-        words += ["--speculative-config", json.dumps(speculative_config())]
+        step = step_tokens(replica.gpus[0].capability if replica.gpus else 0)
+        words += ["--speculative-config", json.dumps(speculative_config(step))]
     sequences = replica.sequences
     if adapters := adapters_of(variants):
         sequences = min(sequences, BATCH_TOKENS // (DRAFT_TOKENS + 1))

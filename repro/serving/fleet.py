@@ -62,6 +62,11 @@ async def open_fleet(variants: Sequence[Variant], options: ServingOptions) -> As
                 f"{variants[0].source} is served with a context of {context:,} tokens, which would cut too many "
                 f"replies short to count as the paper's model. Serve at least {least:,}, or lower --max-tokens."
             )
+        if fleet.cache_tokens:
+            speculation = "speculation" if fleet.speculates else "no speculation"
+            say(
+                f"vLLM serves {variants[0].source} with {speculation} and a cache of {fleet.cache_tokens:,} tokens."
+            )
         if context < variants[0].max_tokens:
             say(
                 f"{variants[0].source} is served with a context of {context:,} tokens, so its longest replies "

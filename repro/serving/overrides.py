@@ -5,7 +5,7 @@ import shlex
 
 from repro.core.errors import ReproError
 from repro.protocol.variant import Variant, hub_revision
-from repro.serving.probe import NO_ANSWER, _get
+from repro.serving.probe import NO_ANSWER, get_text
 
 MANIFEST = "inference/v1/render_fingerprint"
 """Only here does vLLM show its overrides, short of its development mode, and only with --enable-scale-out."""
@@ -15,7 +15,7 @@ async def require_overrides(address: str, variant: Variant) -> None:
     if not variant.config_overrides:
         return
     try:
-        shown = json.loads(await _get(address, MANIFEST))["manifest"]["flags"]["hf_overrides"]
+        shown = json.loads(await get_text(address, MANIFEST))["manifest"]["flags"]["hf_overrides"]
     except (*NO_ANSWER, ValueError, LookupError, TypeError):
         cause = "doesn't show whether it has them"
     else:

@@ -59,7 +59,7 @@ def connect(address: str) -> aiohttp.ClientSession:
 
 async def healthy(address: str) -> bool:
     try:
-        await _get(address, "health")
+        await get_text(address, "health")
     except NO_ANSWER:
         return False
     return True
@@ -68,7 +68,7 @@ async def healthy(address: str) -> bool:
 async def activity(address: str) -> Activity | None:
     """None where the server doesn't answer."""
     try:
-        metrics = await _get(address, "metrics")
+        metrics = await get_text(address, "metrics")
     except NO_ANSWER:
         return None
     return Activity(
@@ -83,7 +83,7 @@ async def activity(address: str) -> Activity | None:
 async def with_measurements(served: Served, address: str) -> Served:
     """Adds what only the server's metrics tell. A proxy may hide them."""
     try:
-        metrics = await _get(address, "metrics")
+        metrics = await get_text(address, "metrics")
     except NO_ANSWER:
         return served
     caches = re.findall(r'^vllm:cache_config_info{.*\bkv_cache_size_tokens="(\d+)"', metrics, re.MULTILINE)
@@ -94,7 +94,7 @@ async def with_measurements(served: Served, address: str) -> Served:
 async def model_cards(address: str) -> list[dict[str, Any]]:
     """The server's list of models. Raises ReproError where it gives none."""
     try:
-        return [dict(card) for card in json.loads(await _get(address, "v1/models"))["data"]]
+        return [dict(card) for card in json.loads(await get_text(address, "v1/models"))["data"]]
     except aiohttp.ClientResponseError as error:
         remedy = "Set VLLM_API_KEY to its key" if error.status in (401, 403) else "Check the address"
         raise ReproError(f"{address} answers {error.status} when asked for its models. {remedy}.") from error
@@ -125,7 +125,7 @@ def find_served(cards: list[dict[str, Any]], source: str) -> Served | None:
     return None
 
 
-async def _get(address: str, path: str) -> str:
+async def get_text(address: str, path: str) -> str:
     timeout = aiohttp.ClientTimeout(total=PROBE_SECONDS)
     async with (
         connect(address) as session,

@@ -19,10 +19,11 @@ from repro.core.resources import cache_dir
 from repro.serving.gpus import Gpu
 
 DRAFT_TOKENS = 8
-CORPUS_TOKENS = 1 << 20
-STEP_TOKENS = 160
-"""A step waits for the weights to be read, and checks about this many tokens meanwhile at no cost. It is a
-card's operations a second over its bytes a second: about 165 for an RTX 4090, and 155 for an A100."""
+CORPUS_TOKENS = 1 << 19
+"""Both were tuned by replaying recorded replies. The corpus takes its memory from the cache."""
+STEP_TOKENS, WIDE_STEP_TOKENS = 160, 320
+WIDE_CAPABILITIES = (9, 10)
+"""Hopper's and Blackwell's data-centre cards."""
 
 
 class Outcome(BaseModel):
@@ -32,18 +33,27 @@ class Outcome(BaseModel):
     evidence: str
 
 
-def draft_tokens(running: int) -> int:
-    """For each request of a step. Each length has CUDA graphs of its own, so there are few."""
-    return next((n for n in (DRAFT_TOKENS, 4, 2, 1) if running * (n + 1) <= STEP_TOKENS), 0)
+def step_tokens(capability: float) -> int:
+    """About how many tokens a card can check at no cost while it waits for the weights to be read.
+
+    That is its operations a second over its bytes a second: 165 for an RTX 4090, 155 for an A100, 295 for an H100.
+    """
+    return WIDE_STEP_TOKENS if int(capability) in WIDE_CAPABILITIES else STEP_TOKENS
 
 
-def speculative_config() -> dict[str, Any]:
+def draft_tokens(running: int, step: int) -> int:
+    """For each request of a step of at most `step` tokens. Each length has its own CUDA graphs, so there are few."""
+    return next((n for n in (DRAFT_TOKENS, 4, 2, 1) if running * (n + 1) <= step), 0)
+
+
+def speculative_config(step: int) -> dict[str, Any]:
     """Drafts shorten as the batch grows.
 
     vLLM's adaptive verification would do the same, but it refuses LoRA, and FlashAttention 2, which is what
     cards before the H100 run.
     """
-    runs = [(length, list(sizes)) for length, sizes in groupby(range(1, STEP_TOKENS + 1), draft_tokens)]
+    by_length = groupby(range(1, step + 1), lambda running: draft_tokens(running, step))
+    runs = [(length, list(sizes)) for length, sizes in by_length]
     return {
         "method": "suffix",
         "num_speculative_tokens": DRAFT_TOKENS,

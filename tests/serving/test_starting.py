@@ -1,12 +1,14 @@
 """The settings with which a server starts, and what the kit tries when vLLM can't meet them."""
 
 import json
+import re
 from dataclasses import replace
 
 import pytest
 
 from repro.backends.opening import engine_groups
 from repro.core.errors import ReproError
+from repro.core.resources import ROOT
 from repro.protocol.variant import Adapter
 from repro.serving.gpus import find_gpus, parse_gpus
 from repro.serving.speculation import (
@@ -37,20 +39,33 @@ def test_config_overrides_reach_vllm_and_get_a_server_of_their_own(rig, serving)
     assert engine_groups([plain, mended, replace(plain, budget=0)])[1:] == [[mended]]
 
 
-def test_gpus_speculate_and_tell_the_size_of_their_caches(rig, serving, tmp_path):
+def test_gpus_speculate_and_tell_the_size_of_their_caches(rig, serving, tmp_path, capfd):
     rig.install("4090", "4090")
     fleet = serving(fleet_of, adapter=Adapter(str(tmp_path), "abc123"))
     assert (fleet.speculates, fleet.cache_tokens) == (True, 2 * 36_000)
+    assert "with speculation and a cache of 72,000 tokens" in capfd.readouterr().err
     start = rig.lines("starts")[0]
-    assert json.loads(value_of(start, "--speculative-config")) == speculative_config()
+    assert json.loads(value_of(start, "--speculative-config")) == speculative_config(STEP_TOKENS)
     assert int(value_of(start, "--max-num-seqs")) * (DRAFT_TOKENS + 1) <= 2048  # or vLLM refuses LoRA
 
 
-def test_drafts_shorten_so_that_no_step_checks_more_than_it_can_for_free():
-    ranges = speculative_config()["num_speculative_tokens_per_batch_size"]
+@pytest.mark.parametrize(("card", "step"), [("4090", 160), ("H100", 320)])
+def test_drafts_shorten_so_that_no_step_checks_more_than_it_can_for_free(rig, serving, card, step):
+    rig.install(card)
+    serving(fleet_of)
+    ranges = json.loads(value_of(rig.lines("starts")[0], "--speculative-config"))[
+        "num_speculative_tokens_per_batch_size"
+    ]
     assert [first for first, _, _ in ranges] == [1, *(last + 1 for _, last, _ in ranges[:-1])]
     assert (ranges[0][2], ranges[-1][2]) == (DRAFT_TOKENS, 0)
-    assert all(last * (length + 1) <= STEP_TOKENS for _, last, length in ranges)
+    assert all(last * (length + 1) <= step for _, last, length in ranges)
+    assert ranges[-2][1] == step // 2
+
+
+@pytest.mark.parametrize("file", ["docs/run-on-gpus.md", "docker/compose.yaml"])
+def test_a_server_of_ones_own_is_given_the_kits_settings(file):
+    [written] = re.findall(r'{"method".*?}', (ROOT / file).read_text(), re.DOTALL)
+    assert json.loads(written) == speculative_config(STEP_TOKENS)
 
 
 @pytest.mark.parametrize(
