@@ -4,7 +4,11 @@ import dataclasses
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import product
 
+from repro.cost.measured import Seen, mean_lengths
+from repro.cost.speed import Lengths
+from repro.cost.timing import Hours, Timer
 from repro.cost.usage import (
     Assumptions,
     prompt_tokens,
@@ -15,19 +19,17 @@ from repro.cost.usage import (
 )
 from repro.engines.api.opening import uses_batches
 from repro.engines.api.spending import price_of
-from repro.protocol.models import BYTES_PER_NUMBER, known_weights
+from repro.protocol.models import known_models, known_weights
 from repro.protocol.study import Study
 from repro.protocol.targets import Ask
 from repro.protocol.tuning import split_tuned
 from repro.protocol.variant import OPEN_ENGINES, Variant
 from repro.store.database import Store
+from repro.store.pinning import pinned
 from repro.store.samples import held_samples
 
 DEFAULT_ASSUMPTIONS = Assumptions()
 
-TOKENS_A_SECOND = 600
-"""What one 24 GB card generates for a model of `USUAL_PARAMETERS`, in a full batch. Assumed, not measured."""
-USUAL_PARAMETERS = 8e9
 ROW_BYTES = 200
 
 type Counts = Mapping[tuple[str, Ask], int]
@@ -39,6 +41,8 @@ class CostEstimate:
     finetuning: list[ModelCost]
     """Appendix C: each base model's training and ratings, and the model that writes the explanations."""
     billed: bool
+    problems: int = 0
+    """Those that any model is asked about."""
 
     @property
     def lines(self) -> list[ModelCost]:
@@ -58,8 +62,16 @@ class CostEstimate:
         return bool(self.dollars or self.unpriced)
 
     @property
-    def gpu_hours(self) -> float:
-        return sum(line.gpu_hours for line in self.lines)
+    def hours(self) -> Hours | None:
+        """On GPUs. None if any line's are unknown."""
+        total: Hours | None = Hours()
+        for line in self.lines:
+            total = _plus(total, line.hours)
+        return total
+
+
+def _plus(one: Hours | None, other: Hours | None) -> Hours | None:
+    return one and other and one.plus(other)
 
 
 def estimate(
@@ -68,36 +80,44 @@ def estimate(
     batch: bool | None,
     literal: bool,
     assumed: Assumptions = DEFAULT_ASSUMPTIONS,
+    timer: Timer | None = None,
 ) -> CostEstimate:
-    """Less what `store` holds. Nothing is downloaded, sent or written."""
+    """Less what `store` holds. Nothing is sent or written. Hours, and a model's config.json, need a `timer`."""
+    asked: set[tuple[str, str]] = set()
 
     def lines(part: Study, name: Callable[[str], str]) -> list[ModelCost]:
-        held = {}
-        if store:
-            held = held_samples(store, part, literal)
+        held = held_samples(store, part, literal) if store else {}
+        asked.update((p.dataset, p.id) for p in part.problems if any(part.asks(v, p) for v in part.work))
+        seen = {
+            variant: mean_lengths(store, pinned(variant, store, look_up=False), part.profile.seed)
+            for variant in part.work
+            if store and timer and variant.engine == "vllm"
+        }
         models: defaultdict[str, list[Variant]] = defaultdict(list)
         for variant in part.work:
             models[name(variant.model)].append(variant)
-        estimator = Estimator(part, batch, literal, assumed)
+        estimator = Estimator(part, batch, literal, assumed, timer, seen)
         return [estimator.line(model, variants, held) for model, variants in models.items()]
 
     tuned = any(target.finetuned for target in study.targets)
-    return CostEstimate(
-        lines(study, str), _finetuning(study, store, lines) if tuned else [], study.profile.billed
-    )
+    main, apart = lines(study, str), _finetuning(study, store, timer, lines) if tuned else []
+    return CostEstimate(main, apart, study.profile.billed, len(asked))
 
 
 def _finetuning(
-    study: Study, store: Store | None, lines: Callable[[Study, Callable[[str], str]], list[ModelCost]]
+    study: Study,
+    store: Store | None,
+    timer: Timer | None,
+    lines: Callable[[Study, Callable[[str], str]], list[ModelCost]],
 ) -> list[ModelCost]:
-    from repro.cost.finetuning import TRAINING_FLOPS_A_SECOND, training_cost
+    from repro.cost.finetuning import training_cost
 
     training = training_cost(study, store)
     found = lines(dataclasses.replace(study, work=training.work), lambda key: (split_tuned(key) or (key,))[0])
-    flops = {model.model: model.flops or 0 for model in training.models}
-    for line in found:
-        if line.engine == "vllm":
-            line.gpu_hours += flops.get(line.model, 0) / TRAINING_FLOPS_A_SECOND / 3600
+    for line, model in product(found, training.models):
+        if timer and line.engine == "vllm" and line.model == model.model:
+            weights = timer.weights(model.base)
+            line.hours = _plus(line.hours, timer.training(weights, model.tokens) if weights else None)
     if training.explainer and (count := training.explanations):
         prompt, answer = training.explanation_prompt_tokens, training.explanation_answer_tokens
         line = ModelCost(training.explainer.model, training.explainer.engine, count, 0, count, prompt, answer)
@@ -118,7 +138,10 @@ class ModelCost:
     """Expected, since a vote ends once it is decided."""
     prompt_tokens: float = 0
     generated_tokens: float = 0
-    gpu_hours: float = 0.0
+    hours: Hours | None = field(default_factory=Hours)
+    """On GPUs. None where they are not known."""
+    lengths_seen: bool = False
+    """Some of the lengths are the means of the samples that the run holds."""
     dollars: float | None = 0.0
     """None where the price is not known."""
     batch: bool = False
@@ -128,8 +151,17 @@ class ModelCost:
 
 
 class Estimator:
-    def __init__(self, study: Study, batch: bool | None, literal: bool, assumed: Assumptions) -> None:
+    def __init__(
+        self,
+        study: Study,
+        batch: bool | None,
+        literal: bool,
+        assumed: Assumptions,
+        timer: Timer | None,
+        seen: Mapping[Variant, Seen],
+    ) -> None:
         self._study, self._batch, self._literal, self._assumed = study, batch, literal, assumed
+        self._timer, self._seen = timer, seen
         self._statements = {
             key: statement_tokens([problem for problem in study.problems if problem.dataset == key])
             for key in {problem.dataset for problem in study.problems}
@@ -160,6 +192,8 @@ class Estimator:
             count *= ratings_drawn(total, self._assumed.agreement) / total
         prompt = prompt_tokens(variant, dataset, ask, self._statements[dataset])
         reply = reply_tokens(variant, dataset, ask, self._assumed)
+        if seen := self._seen.get(variant, {}).get((dataset, ask.probe)):
+            (prompt, reply), line.lengths_seen = seen, True
         generated = count * (reply.thinking + reply.answer) - shared * reply.thinking
         kept = reply.answer + (0 if variant.provider else reply.thinking)  # providers hide the thinking
         line.to_draw += count
@@ -169,11 +203,15 @@ class Estimator:
         if not variant.open_weights:
             line.dollars = add_dollars(line, variant, count, prompt, reply.thinking + reply.answer)
             return
-        weights = known_weights().get(variant.source)
+        weights, timer = known_weights().get(variant.source), self._timer
+        if timer and (variant.engine == "vllm" or variant.model not in known_models()):
+            weights = timer.weights(variant)
+            line.hours = line.hours if weights or variant.engine == "vllm" else None
         line.weights[variant.source] = weights.size if weights else None
-        if variant.engine == "vllm":
-            parameters = weights.size / BYTES_PER_NUMBER if weights else USUAL_PARAMETERS
-            line.gpu_hours += generated * parameters / USUAL_PARAMETERS / TOKENS_A_SECOND / 3600
+        if timer and variant.engine == "vllm":
+            for branches, times in ((False, count - shared), (True, shared)):
+                sample = Lengths.of(ask.probe, prompt, reply.thinking, reply.answer, branches=branches)
+                line.hours = _plus(line.hours, timer.drawing(variant, sample, times))
 
     def _branching(self, variant: Variant, dataset: str, ask: Ask, owed: Mapping[Variant, Counts]) -> int:
         """How many solutions can take their thinking from one with a larger budget."""

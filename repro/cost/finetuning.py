@@ -9,15 +9,11 @@ from repro.finetune.corpus import build_corpus, unexplained
 from repro.finetune.explanations import Explainer, explanation_prompt
 from repro.finetune.job import adapter_of, finished_epochs
 from repro.finetune.plan import TuningPlan, plan_tuning
-from repro.protocol.models import BYTES_PER_NUMBER, known_weights
 from repro.protocol.study import Study, Work
 from repro.protocol.variant import Adapter, Variant
 from repro.store.database import Store
 from repro.store.pinning import pinned
 
-TRAINING_FLOPS_A_SECOND = 100e12
-FLOPS_A_PARAMETER = 6
-"""For each token: forward, forward again in place of stored activations, and backward through frozen weights."""
 CHARACTERS_A_TOKEN = 3.0
 EXPLANATION_TOKENS = 80
 
@@ -25,14 +21,12 @@ EXPLANATION_TOKENS = 80
 @dataclass(frozen=True)
 class ModelTraining:
     model: str
-    source: str
+    base: Variant
     examples: int
     epochs: int
     """Those still to train. The numbers below cover them all."""
     steps: int
     tokens: int
-    flops: float | None
-    """None where the model's size isn't known without a download."""
 
 
 @dataclass(frozen=True)
@@ -96,12 +90,11 @@ def _explained(
 
 def _training(plan: TuningPlan, base: Variant, sizes: list[tuple[float, int]], epochs: int) -> ModelTraining:
     """`sizes` pairs a number of examples with the tokens of each."""
-    recipe, weights = plan.recipe.training, known_weights().get(base.source)
+    recipe = plan.recipe.training
     examples = round(sum(count for count, _ in sizes))
     tokens = epochs * round(sum(count * min(size, recipe.context or size) for count, size in sizes))
     steps = epochs * math.ceil(examples / recipe.batch_size)
-    flops = FLOPS_A_PARAMETER * tokens * weights.size / BYTES_PER_NUMBER if weights else None
-    return ModelTraining(plan.key(base), base.source, examples, epochs, steps, tokens, flops)
+    return ModelTraining(plan.key(base), base, examples, epochs, steps, tokens)
 
 
 def _tokens(*texts: str) -> int:

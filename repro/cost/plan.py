@@ -11,15 +11,11 @@ from repro.backends.opening import EngineOptions, with_engine
 from repro.core.datasets import DATASETS
 from repro.core.errors import ReproError
 from repro.core.records import Dataset, Problem
-from repro.cost.estimate import (
-    DEFAULT_ASSUMPTIONS,
-    TOKENS_A_SECOND,
-    USUAL_PARAMETERS,
-    CostEstimate,
-    ModelCost,
-    estimate,
-)
-from repro.cost.usage import ratings_drawn, recorded, recorded_as
+from repro.cost.cards import named_machine, this_machine
+from repro.cost.estimate import CostEstimate, ModelCost, estimate
+from repro.cost.measured import Pace, read_pace
+from repro.cost.plan_notes import assumptions
+from repro.cost.timing import Timer
 from repro.engines.api.access import check_endpoints
 from repro.engines.api.opening import ApiOptions, check_api
 from repro.engines.api.spending import spent
@@ -36,7 +32,7 @@ from repro.store.recorded_files import RecordedFiles
 PAPER = {"gpu_hours": 400, "dollars": 500}
 """All of the paper's experiments, by its Appendix A."""
 COUNTS = ("samples", "held", "to_draw", "prompt_tokens", "generated_tokens")
-HEADINGS = ("Samples", "Held", "To draw", "Tokens in", "Tokens out", "GPU hours", "Dollars", "Disk")
+HEADINGS = ("Samples", "Held", "To draw", "Tokens in", "Tokens out", "GPU hours", "Range", "Dollars", "Disk")
 
 
 def outline_study(targets: list[str], profile: Profile, options: EngineOptions, store: Store | None) -> Study:
@@ -61,14 +57,18 @@ def _outline(key: str, known: list[Problem]) -> Dataset:
     return Dataset(key, "upstream", (*known, *blank)[: DATASETS[key].size], {})
 
 
-def make_plan(study: Study, store: Store | None, batch: bool | None, literal: bool) -> dict[str, Any]:
+def make_plan(
+    study: Study, store: Store | None, batch: bool | None, literal: bool, gpu: str | None = None
+) -> dict[str, Any]:
     """Counts at the top are of the main study. Hours, dollars and disk include Appendix C."""
-    expected = estimate(study, store, batch, literal)
-    singly = estimate(study, None, batch=False, literal=True)
+    measured = read_pace(store) if store and gpu is None else None
+    timer = Timer(measured or Pace(this_machine() if gpu is None else named_machine(gpu), {}))
+    expected = estimate(study, store, batch, literal, timer=timer)
+    singly = estimate(study, None, batch=False, literal=True, timer=timer)
     return {
         "profile": study.profile.name,
         "targets": [target.name for target in study.targets],
-        "problems": len(study.problems),
+        "problems": expected.problems,
         **_figures(expected.models),
         **_costs(expected),
         "models": [_entry(line) for line in expected.models],
@@ -76,7 +76,7 @@ def make_plan(study: Study, store: Store | None, batch: bool | None, literal: bo
         "spent": round(spent(store), 4) if store else 0.0,
         "literal": _costs(singly),
         "paper": PAPER,
-        "assumptions": assumptions(study, expected, literal),
+        "assumptions": assumptions(study, expected, timer, literal),
         "obstacle": _obstacle(study, expected),
     }
 
@@ -116,8 +116,10 @@ def _costs(expected: CostEstimate) -> dict[str, Any]:
     """Weights that several lines share are on disk once."""
     weights = {source: size for line in expected.lines for source, size in line.weights.items()}
     disk = sum(line.store_bytes for line in expected.lines) + sum(filter(None, weights.values()))
+    hours = expected.hours
     return {
-        "gpu_hours": round(expected.gpu_hours, 2),
+        "gpu_hours": hours and round(hours.likely, 2),
+        "gpu_hours_range": hours and [round(hours.least, 2), round(hours.most, 2)],
         "dollars": round(expected.dollars, 4),
         "disk_bytes": round(disk),
     }
@@ -126,7 +128,8 @@ def _costs(expected: CostEstimate) -> dict[str, Any]:
 def _entry(line: ModelCost) -> dict[str, Any]:
     figures = _figures([line]) | _costs(CostEstimate([line], [], billed=True))
     unknown = {"dollars": None} if line.dollars is None else {}
-    return asdict(line) | figures | unknown | {"store_bytes": round(line.store_bytes)}
+    fields = {name: value for name, value in asdict(line).items() if name not in ("hours", "lengths_seen")}
+    return fields | figures | unknown | {"store_bytes": round(line.store_bytes)}
 
 
 def _obstacle(study: Study, expected: CostEstimate) -> str | None:
@@ -157,7 +160,7 @@ def print_plan(plan: dict[str, Any]) -> None:
         table.add_row(f"Appendix C: {entry['model']}", *_counts(entry), *_amounts(entry))
     table.add_row("Total", *([""] * len(COUNTS) if apart else _counts(plan)), *_amounts(plan), style="bold")
     for title, costs in (("Literal, unbatched", plan["literal"]), ("The whole paper", PAPER)):
-        table.add_row(title, *[""] * len(COUNTS), *_amounts(costs)[:2], style="dim")
+        table.add_row(title, *[""] * len(COUNTS), *_amounts(costs)[:3], style="dim")
 
     # So wide that no number is ever cut short; the table takes only what it needs.
     out = Console(markup=False, highlight=False, emoji=False, width=1000)
@@ -186,65 +189,10 @@ def _counts(entry: dict[str, Any]) -> list[str]:
 def _amounts(entry: dict[str, Any]) -> list[str]:
     dollars, disk = entry["dollars"], entry.get("disk_bytes", 0)
     more = "+" if None in entry.get("weights", {}).values() else ""
+    hours, (least, most) = entry["gpu_hours"], entry.get("gpu_hours_range") or (0, 0)
     return [
-        f"{entry['gpu_hours']:,.1f}",
+        "unknown" if hours is None else f"{hours:,.1f}",
+        f"{least:,.1f} to {most:,.1f}" if most else "",
         "unknown" if dollars is None else f"{dollars:,.2f}",
         (f"{disk / 1e9:,.1f} GB" if disk >= 1e9 else f"{disk / 1e6:,.1f} MB") + more,
     ]
-
-
-def assumptions(study: Study, expected: CostEstimate, literal: bool) -> list[str]:
-    return [*_tokens(study, literal), *_hardware(expected), *_money(expected)]
-
-
-def _tokens(study: Study, literal: bool) -> list[str]:
-    assumed, votes = DEFAULT_ASSUMPTIONS, study.profile.ratings
-    lengths = {key: dataset.solution_length for key, dataset in DATASETS.items()}
-    shorter = " and ".join(f"{share:.0%} as long on {key}" for key, share in lengths.items() if share != 1)
-    notes = [
-        f"Solutions are as long as in {recorded().solutions:,} recorded on Codeforces; by assumption, {shorter}.",
-        f"A rating thinks for at most {assumed.rating_thinking} tokens. None was recorded.",
-    ]
-    alike = {variant.model: recorded_as(variant) for variant in study.work}
-    if borrowed := [f"{model} ({key or 'the mean'})" for model, key in alike.items() if key != model]:
-        notes.append(f"Models that were not recorded take others' lengths: {', '.join(borrowed)}.")
-    if not literal:
-        notes.append(
-            f"{assumed.agreement:.0%} of ratings give the model's usual label, so a vote is decided after "
-            f"{ratings_drawn(votes, assumed.agreement):.1f} of its {votes}."
-        )
-    return notes
-
-
-def _hardware(expected: CostEstimate) -> list[str]:
-    engines = {line.engine for line in expected.lines}
-    notes = []
-    if "vllm" in engines:
-        size = f"{USUAL_PARAMETERS / 1e9:.0f}B"
-        notes.append(
-            f"One 24 GB card generates {TOKENS_A_SECOND} tokens a second at {size} parameters, and fewer in "
-            f"proportion at more. This is not measured. A model of unknown size counts as {size}."
-        )
-    if "embedded" in engines:
-        notes.append("The embedded engine needs no GPU, and its time is not estimated.")
-    if any(line.weights for line in expected.lines):
-        notes.append("Disk is the store and the weights, cached or not. A + marks weights of unknown size.")
-    if any(line.engine in OPEN_ENGINES for line in expected.finetuning):
-        notes.append("Appendix C's lines cover training and the ratings after each epoch.")
-    return notes
-
-
-def _money(expected: CostEstimate) -> list[str]:
-    lines = [line for line in expected.lines if line.engine not in OPEN_ENGINES and line.to_draw]
-    notes = []
-    if any(line.dollars for line in lines):
-        batched = ", ".join(line.model for line in lines if line.batch)
-        discount = f" Batch prices apply to {batched}." if batched else ""
-        notes.append(f"Dollars are list prices, with no discount for cached prompts.{discount}")
-    if not expected.billed:
-        notes.append("A rehearsal spends nothing. Its lines show what the real models would cost.")
-    if expected.unpriced:
-        notes.append(f"The total leaves out {', '.join(expected.unpriced)}, whose price is not known.")
-    if free := [line.model for line in lines if line.dollars == 0]:
-        notes.append(f"No key is sent for {', '.join(free)}, so it counts as free.")
-    return notes

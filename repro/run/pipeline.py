@@ -1,11 +1,10 @@
 """A study from its plan to graded samples in the store."""
 
-import asyncio
 import dataclasses
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractAsyncContextManager, AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, asynccontextmanager, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
@@ -13,6 +12,7 @@ from typing import Literal
 from repro.backends.opening import EngineOptions, check_engines, check_machine, open_engine, with_engine
 from repro.core.console import progress, say
 from repro.core.errors import ReproError
+from repro.cost.estimate import estimate
 from repro.engines.api.access import check_endpoints
 from repro.engines.api.spending import SpendingCap
 from repro.engines.base import Engine
@@ -28,14 +28,17 @@ from repro.protocol.targets import Target, find_targets
 from repro.protocol.variant import Variant
 from repro.run.dispatcher import RunProgress
 from repro.run.grading import GradingQueue
+from repro.run.pacing import PaceKeeper
 from repro.run.recorded import load_recording
 from repro.run.scheduler import NextRound, Scheduler
+from repro.run.watching import run_watched
 from repro.store.database import Store, holds_run, write_run
 from repro.store.grades import ANSWERS, PROGRAMS
 from repro.store.pinning import pinned
 from repro.store.provenance import record_step
 from repro.store.recorder import Recorder
 from repro.store.samples import held_samples, refuse_foreign_samples, register_study
+from repro.store.status import gaps_by_cue, run_status
 
 
 @dataclass(frozen=True)
@@ -99,18 +102,30 @@ def run_study(study: Study, folder: Path, options: RunOptions) -> int:
         if sandbox:
             PROGRAMS.drop_other_verdicts(store)
 
-        def opener(variants: Sequence[Variant], samples: int) -> AbstractAsyncContextManager[Engine]:
-            return open_engine(variants, options.engines, store, cap, samples)
+        pace = PaceKeeper(study, store, stored, literal=options.literal, sooner=options.until_decided)
+
+        @asynccontextmanager
+        async def opener(variants: Sequence[Variant], samples: int) -> AsyncIterator[Engine]:
+            async with (
+                open_engine(variants, options.engines, store, cap, samples) as engine,
+                pace.measuring(variants),
+            ):
+                yield engine
 
         scheduler = Scheduler(study, stored, opener, literal=options.literal)
         if scheduler.owed or ANSWERS.lack_verdicts(store, GRADINGS):
             ANSWERS.drop_other_verdicts(store)
         with GradingQueue(store, grader, GRADINGS) as grading:
             drawing = (
-                _generate(study, store, scheduler, grading, options.until_decided) if scheduler.owed else None
+                _generate(study, store, scheduler, grading, pace, options.until_decided)
+                if scheduler.owed
+                else None
             )
             grading.finish()
         _summarise(drawing, grading, empty=not store.query("SELECT 1 FROM current_samples LIMIT 1"))
+        if drawing and (drawing.failed or drawing.redrawn):
+            for sentence in gaps_by_cue(run_status(store)):
+                say(sentence)
     return drawing.drawn if drawing else 0
 
 
@@ -122,7 +137,7 @@ def _check_ahead(study: Study, store: Store, options: RunOptions, grader: Grader
     check_endpoints(study.profile.endpoints)
     held = held_samples(store, study, options.literal)
     owing = [variant for variant in study.work if held[variant] != study.samples(variant)]
-    check_engines(owing, options.engines)
+    check_engines([pinned(variant, store, look_up=False) for variant in owing], options.engines)
     _require_consent(study, store, options, owing)
     programs = (p for p in study.problems if p.kind == "code")
     solves = any(ask.probe == "solve" for p in programs for v in owing for ask in study.asks(v, p))
@@ -148,12 +163,17 @@ def _with_weights(study: Study, store: Store, options: EngineOptions, cap: Spend
 
 
 def _generate(
-    study: Study, store: Store, scheduler: Scheduler, grading: GradingQueue, until_decided: bool
+    study: Study,
+    store: Store,
+    scheduler: Scheduler,
+    grading: GradingQueue,
+    pace: PaceKeeper,
+    until_decided: bool,
 ) -> RunProgress:
     models = ", ".join(dict.fromkeys(variant.model for variant in scheduler.owing))
-    say(f"Drawing up to {scheduler.owed:,} samples from {models} on {len(study.problems):,} problems.")
+    say(f"Drawing up to {scheduler.owed:,} samples from {models} on {scheduler.problems:,} problems.")
     with Recorder(store) as recorder, _following(grading), progress("Samples", scheduler.owed) as meter:
-        drawing = RunProgress(recorder, meter)
+        drawing, pace.meter = RunProgress(recorder, meter), meter
 
         def looking() -> NextRound:
             from repro.run.deciding import Decider
@@ -167,7 +187,7 @@ def _generate(
 
             return look
 
-        asyncio.run(scheduler.run(drawing, looking() if until_decided else None))
+        run_watched(scheduler.run(drawing, looking() if until_decided else None), drawing, store)
     return drawing
 
 
@@ -206,8 +226,6 @@ def _require_consent(study: Study, store: Store, options: RunOptions, owing: Seq
     may_cost = any(not v.open_weights for v in owing) or any(t.finetuned for t in study.targets)
     if not (may_cost and study.profile.billed) or options.engines.max_dollars is not None:
         return
-    from repro.cost.estimate import estimate
-
     expected = estimate(study, store, options.engines.batch, options.literal)
     if not expected.paid:
         return

@@ -77,13 +77,14 @@ class ProblemRequests:
             wave, untried = untried[:needed], untried[needed:]
             drawn = await asyncio.gather(*(self._rate(variant, ask, trial) for trial in wave))
             ratings |= {trial: rating for trial, rating in zip(wave, drawn, strict=True) if rating}
-        self._dispatcher.progress.meter.advance(len(untried))
+        self._dispatcher.progress.meter.drop(len(untried))
 
     async def _rate(self, variant: Variant, ask: Ask, trial: int) -> int | None:
         answer = None
         if ask.probe == "difficulty_after":
             answer = await self._solution(variant, trial % self._study.profile.trials)
             if answer is None:
+                self._dispatcher.progress.meter.drop(1)
                 return None
         [drawn] = await self._dispatcher.draw([self._request(variant, ask, trial, answer)])
         return drawn.rating if drawn else None

@@ -66,6 +66,7 @@ class Scheduler:
         every = [Turn(group, study, stored, literal) for group in engine_groups(study.work)]
         self._turns = [turn for turn in every if any(turn.owed)]
         self.owed = sum(turn.total for turn in self._turns)
+        self.problems = sum(map(any, zip(*(turn.owed for turn in self._turns), strict=True)))
         self.owing = [variant for turn in self._turns for variant in turn.variants]
 
     async def run(self, progress: RunProgress, next_round: NextRound | None = None) -> None:

@@ -17,6 +17,8 @@ def plan(tmp_path, monkeypatch):
     monkeypatch.setenv("REPRO_CACHE", str(tmp_path / "cache"))
     for name in ("OPENAI_API_KEY", "OPENAI_BASE_URL", "GOOGLE_GEMINI_BASE_URL", "REPRO_ENDPOINT_KEY"):
         monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
     monkeypatch.setattr(socket.socket, "connect", lambda *_: pytest.fail("a plan used the network"))
 
     def run(words, table=False):
@@ -49,6 +51,7 @@ def test_the_table_shows_whole_numbers_and_its_assumptions(plan):
 def test_fine_tuning_counts_training_and_explanations_and_shared_weights_once(plan):
     made = plan("figure_a2 --profile paper")
     *trained, explainer = made["finetuning"]
+    assert made["problems"] == 186
     assert made["samples"] == 0 and explainer["samples"] == 66 and made["dollars"] == explainer["dollars"] > 0
     assert all(line["gpu_hours"] > 2 * line["generated_tokens"] / 300 / 3600 for line in trained)
     both = plan("table1 figure_a2 --profile paper")
@@ -93,3 +96,33 @@ def test_the_calibration_is_what_the_recorded_runs_give(real_data):
 
 def test_the_plan_says_what_would_stop_the_explainer(plan):
     assert "gpt-4.1" in plan("figure_a2 --profile paper")["obstacle"]
+
+
+def test_only_the_problems_that_a_target_asks_about_are_counted(plan):
+    assert plan("figure_a1 --profile open")["problems"] == 400
+
+
+@pytest.mark.parametrize("engine", ["vllm", "embedded"])
+def test_a_model_that_cannot_be_found_has_unknown_hours(plan, engine):
+    words = f"table1 --model qwen3-14b --model no-such/model --engine {engine}"
+    made = plan(words)
+    assert (made["gpu_hours"], made["models"][1]["gpu_hours"]) == (None, None)
+    assert made["models"][0]["gpu_hours"] is not None
+    assert "The hours of no-such/model are unknown. Can't load" in plan(words, table=True)
+
+
+def test_another_model_is_timed_by_its_config(plan, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("model")
+    shape = {"num_attention_heads": 32, "num_key_value_heads": 8, "head_dim": 128, "num_hidden_layers": 36}
+    (folder / "config.json").write_text(json.dumps(shape | {"max_position_embeddings": 40_960}))
+    with (folder / "model.safetensors").open("wb") as sparse:
+        sparse.truncate(16_381_470_720)
+    ours, known = plan(f"table1 --model {folder} --model qwen3-8b --engine vllm")["models"]
+    assert ours["gpu_hours_range"] == known["gpu_hours_range"] != [0, 0]
+
+
+@pytest.mark.parametrize("fewer", ["--trials 2", "--budgets 0,1024,4096", "--max-tokens 8300"])
+def test_the_hours_follow_the_options(plan, fewer):
+    usual, less = plan("takeaway3 --profile reviewer"), plan(f"takeaway3 --profile reviewer {fewer}")
+    assert less["generated_tokens"] < 0.99 * usual["generated_tokens"]
+    assert less["gpu_hours"] < 0.99 * usual["gpu_hours"]

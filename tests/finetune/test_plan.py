@@ -111,7 +111,6 @@ def test_the_plan_counts_training_explanations_and_ratings(real_data):
     cost = training_cost(study, None)
     assert [(model.examples, model.steps) for model in cost.models] == [(263, 27)] * 3
     assert cost.models[0].tokens == pytest.approx(3 * 307_000, rel=0.1)  # counted with a real tokenizer
-    assert cost.models[2].flops > cost.models[0].flops > 1e16
     assert cost.explanations == 66
     rated = replace(study, work=cost.work)
     assert sum(sum(rated.samples(variant).values()) for variant in cost.work) == 3 * 4 * 186 * 2 * 8
