@@ -32,7 +32,12 @@ class Ending(NamedTuple):
     """The report has every decision that the last look made."""
     tokens: float
     """Generated, ratings included."""
-    looks: int
+    rounds: list[Allocation]
+    """What the run had drawn at each look."""
+
+    @property
+    def looks(self) -> int:
+        return len(self.rounds)
 
 
 def tokens_of(samples: pd.DataFrame) -> float:
@@ -57,17 +62,18 @@ def follow(study: RunData, names: Sequence[str]) -> Ending:
         at, trials = rows[series], np.array([allocation.trials(series, end - 1) for end in ends])
         return at[trial[at] < trials[stretch[at]]]
 
-    looks = 0
+    rounds = []
     while allocation:
         run = replace(
             study, samples=study.samples.iloc[np.concatenate([drawn(each, allocation) for each in rows])]
         )
-        seen, looks = look(run, targets, allocation.sizes), looks + 1
+        seen = look(run, targets, allocation.sizes)
+        rounds.append(allocation)
         allocation = None if seen.settled else allocation.advanced(seen.wanted)
     results = analyse(run, targets)
     reported = {claim.name: claim.verdict for result in results for claim in result.claims}
     agrees = all(decision in ("undecided", reported[name]) for name, decision in seen.decisions.items())
-    return Ending(overall_outcome(results), seen.settled, agrees, tokens_of(run.samples), looks)
+    return Ending(overall_outcome(results), seen.settled, agrees, tokens_of(run.samples), rounds)
 
 
 def costs(size: str, seeds: int) -> None:
@@ -83,7 +89,8 @@ def costs(size: str, seeds: int) -> None:
             ending = follow(study, names)
             endings.append(ending._replace(tokens=ending.tokens / tokens_of(study.samples)))
     for names, endings in runs.items():
-        outcomes, stopped, agrees, shares, looks = map(np.array, zip(*endings, strict=True))
+        figures = [(*ending[:-1], ending.looks) for ending in endings]
+        outcomes, stopped, agrees, shares, looks = map(np.array, zip(*figures, strict=True))
         print(
             f"| {' '.join(names)} | {np.mean(outcomes == 'reproduced'):.0%} | {stopped.mean():.0%} "
             f"| {agrees.mean():.0%} | {np.median(looks):.0f} | {np.median(shares):.1%} | {shares.mean():.1%} "
