@@ -96,7 +96,9 @@ def test_two_nodes_draw_one_machines_samples_even_when_one_is_killed(
         run.kill()
     assert "is left out" in (tmp_path / "log").read_text()
     assert riddles(head) >= riddles(second)
-    pd.testing.assert_frame_equal(samples(tmp_path / "spread"), wanted)
+    spread = samples(tmp_path / "spread")
+    assert spread.pop("redrawn").sum() > wanted.pop("redrawn").sum() == 0
+    pd.testing.assert_frame_equal(spread, wanted)
     wait_until(lambda: not head.survivors())
 
 
