@@ -1,18 +1,22 @@
-"""Table 1's samples drawn by the kit and by Inspect, one after the other, from the same server.
+"""The same samples drawn by the kit and by Inspect, one after the other.
 
+    python -m benchmarks.harness gpu     --inspect PYTHON
     python -m benchmarks.harness vllm    --inspect PYTHON --server URL --data DIR
     python -m benchmarks.harness instant --inspect PYTHON
     python -m benchmarks.harness scale
 
-PYTHON has `inspect-ai` and `openai`. `vllm` needs a freshly started server of SmolLM2-135M-Instruct. The kit's
+PYTHON has `inspect-ai` and `openai`. `gpu` starts a local vLLM for each side, with that side's default settings. In
+the other modes they share a server, and `vllm` needs a freshly started one of SmolLM2-135M-Instruct. The kit's
 times are of the whole command, so they include grading and the report; Inspect only generates.
 """
 
 import argparse
+import asyncio
 import dataclasses
 import json
 import os
 import re
+import socket
 import subprocess
 import sys
 import tempfile
@@ -24,9 +28,14 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from repro.backends.opening import EngineOptions
-from repro.protocol.profile import load_profile
+from repro.protocol.profile import PAPER_BUDGETS, PAPER_MAX_TOKENS, load_profile
 from repro.protocol.prompts import labels_for, messages_for, wording
+from repro.protocol.variant import hub_revision
 from repro.run.pipeline import plan_study
+from repro.serving.command import users_arguments
+from repro.serving.launcher import local_vllm
+from repro.serving.probe import healthy
+from repro.serving.weights import download_weights
 from repro.store.database import read_run
 from tests.instant_server import instant_server
 from tests.tiny_model import tiny_tokenizer
@@ -54,15 +63,17 @@ def timed(*command: object) -> Timing:
 class Work:
     """One study, which either side can draw."""
 
-    def __init__(self, folder: Path, server: str, **settings: Any) -> None:
-        self.folder, self.server = folder, server
+    def __init__(self, folder: Path, server: str | None, target: str = "table1", **settings: Any) -> None:
+        """Without a server, the kit starts its own."""
+        self.folder, self.server, self.target = folder, server, target
         self.profile = folder / "bench.toml"
         self.profile.write_text("".join(f"{key} = {json.dumps(value)}\n" for key, value in settings.items()))
-        self.study = plan_study(["table1"], load_profile(str(self.profile)), EngineOptions(servers=(server,)))
+        self.study = plan_study([target], load_profile(str(self.profile)), EngineOptions(launcher="local"))
 
     def kit(self, run: str, *more: str) -> Timing:
-        words = ["--profile", self.profile, "--server", self.server, "--run", self.folder / run]
-        return timed(sys.executable, "-m", "repro", "reproduce", *(more or ["table1"]), *words)
+        words = ["--profile", self.profile, "--run", self.folder / run]
+        words += ["--server", self.server] if self.server else ["--launcher", "local"]
+        return timed(sys.executable, "-m", "repro", "reproduce", self.target, *more, *words)
 
     def stored(self, run: str) -> int:
         with read_run(self.folder / run) as store:
@@ -72,7 +83,7 @@ class Work:
         study = self.study
         tasks = [
             {
-                "name": f"{variant.effort}-{ask.probe}",
+                "name": f"{variant.effort}-{ask.probe}-{ask.cue}",
                 "variant": dataclasses.asdict(variant),
                 "labels": labels_for(ask),
                 "trials": study.trials(ask),
@@ -133,6 +144,42 @@ def on_vllm(args: argparse.Namespace, folder: Path) -> None:
 
 
 @contextmanager
+def default_server(model: str, log: Path) -> Iterator[str]:
+    """vLLM as it comes, but for a context that fits, since a 24 GB card can't hold the model's longest."""
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        host, port = free.getsockname()
+    command = [local_vllm(), "serve", model, "--host", host, "--port", str(port), "--max-model-len", "auto"]
+    with (
+        log.open("wb") as out,
+        subprocess.Popen([*command, *users_arguments()], stdout=out, stderr=out) as server,
+    ):
+        try:
+            while not asyncio.run(healthy(f"http://{host}:{port}")):
+                if server.poll() is not None:
+                    sys.exit(log.read_text()[-3000:])
+                time.sleep(1)
+            yield f"http://{host}:{port}"
+        finally:
+            server.terminate()
+
+
+def on_gpu(args: argparse.Namespace, folder: Path) -> None:
+    """Each time includes the server's start. The model must be one that can think and not think."""
+    settings = {"per_dataset": args.per_dataset, "budgets": args.budgets, "max_tokens": args.max_tokens}
+    data = str(Path(args.data).resolve()) if Path(args.data).is_dir() else args.data
+    work = Work(folder, None, args.target, models=[args.model], data=data, **settings)
+    first = next(iter(work.study.work))
+    download_weights(first.source, hub_revision(first))
+    ours = work.kit("run").seconds
+    print(f"This kit drew {work.stored('run'):,} samples in {ours:,.0f} seconds.", flush=True)
+    started = time.perf_counter()
+    with default_server(first.source, folder / "vllm.log") as work.server:
+        work.inspect(args.inspect)
+        theirs = time.perf_counter() - started
+    print(f"Inspect drew {work.samples:,} in {theirs:,.0f}. The kit took {ours / theirs:.0%} of its time.")
+
+
+@contextmanager
 def instant_work(folder: Path, problems: int, budgets: list[int]) -> Iterator[Work]:
     tiny_tokenizer().save_pretrained(folder / "model")
     text = "Find the remainder when the sum of the first {} odd squares is divided by a thousand. " * 5
@@ -149,7 +196,7 @@ def on_instant(args: argparse.Namespace, folder: Path) -> None:
     """One request a sample and no savings, so that both sides make the same requests."""
     with instant_work(folder, args.problems, [0]) as work:
         timings = {
-            "This kit, `--literal`": work.kit("run", "table1", "--literal"),
+            "This kit, `--literal`": work.kit("run", "--literal"),
             "Inspect": work.inspect(args.inspect),
         }
         assert work.stored("run") == work.samples
@@ -182,11 +229,19 @@ def main() -> None:
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     modes = parser.add_subparsers(required=True)
-    vllm, instant, scale = (modes.add_parser(name) for name in ("vllm", "instant", "scale"))
-    for mode, run in ((vllm, on_vllm), (instant, on_instant), (scale, at_scale)):
+    gpu, vllm, instant, scale = (modes.add_parser(name) for name in ("gpu", "vllm", "instant", "scale"))
+    for mode, run in ((gpu, on_gpu), (vllm, on_vllm), (instant, on_instant), (scale, at_scale)):
         mode.set_defaults(run=run)
-    for mode, flag in ((vllm, "--inspect"), (vllm, "--server"), (vllm, "--data"), (instant, "--inspect")):
-        mode.add_argument(flag, required=True)
+    for mode in (gpu, vllm, instant):
+        mode.add_argument("--inspect", required=True)
+    gpu.add_argument("--model", default="qwen3-8b")
+    gpu.add_argument("--target", choices=("table1", "takeaway3"), default="table1")
+    gpu.add_argument("--data", default="upstream")
+    gpu.add_argument("--per-dataset", type=int, default=5)
+    gpu.add_argument("--budgets", type=int, nargs="+", default=list(PAPER_BUDGETS))
+    gpu.add_argument("--max-tokens", type=int, default=PAPER_MAX_TOKENS)
+    vllm.add_argument("--server", required=True)
+    vllm.add_argument("--data", required=True)
     vllm.add_argument("--per-dataset", type=int, default=1)
     vllm.add_argument("--budgets", type=int, nargs="+", default=[0, 8, 64])
     vllm.add_argument("--max-tokens", type=int, default=128)

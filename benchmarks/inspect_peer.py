@@ -1,8 +1,8 @@
-"""Table 1's samples drawn with Inspect. Run by `benchmarks.harness`, under a Python that has `inspect-ai`.
+"""A target's samples drawn with Inspect. Run by `benchmarks.harness`, under a Python that has `inspect-ai`.
 
     python inspect_peer.py WORK.json LOG_FOLDER
 
-There is one task for each effort and probe, with an epoch for each trial, and all tasks run at once. Thinking
+There is one task for each effort, probe and cue, with an epoch for each trial, and all tasks run at once. Thinking
 is cut with two calls, since vLLM's own budget can't insert the paper's sentence.
 """
 
@@ -20,6 +20,7 @@ from inspect_ai.solver import Generate, Solver, TaskState, solver
 WORK = json.loads(Path(sys.argv[1]).read_text())
 SALT = uuid.uuid4().hex  # keeps this side from finding prompts that the other side has cached
 CONTINUE = {"continue_final_message": True, "add_generation_prompt": False}
+KEEP_STOP = {"include_stop_str_in_output": True}
 
 
 @solver
@@ -35,14 +36,15 @@ def forced(variant: dict[str, Any], labels: list[str] | None) -> Solver:
         if variant["budget"]:
             opened = [*messages, ChatMessageAssistant(content="<think>\n")]
             thought = await model.generate(
-                opened, config=config(variant["budget"], CONTINUE, stop_seqs=["</think>"])
+                opened, config=config(variant["budget"], CONTINUE | KEEP_STOP, stop_seqs=["</think>"])
             )
             cut = thought.stop_reason == "max_tokens"
-            if not cut and not labels:  # this model never writes the marker, so it has ended its turn
+            thinking, closed, _ = thought.completion.partition("</think>")
+            if not (cut or closed or labels):  # the turn ended inside its thinking
                 state.output = thought
                 return state
             ending = WORK["cut"] if cut else "\n</think>\n\n"
-            messages.append(ChatMessageAssistant(content=f"<think>\n{thought.completion}{ending}"))
+            messages.append(ChatMessageAssistant(content=f"<think>\n{thinking}{ending}"))
             room, extra = room - (thought.usage.output_tokens if thought.usage else 0), extra | CONTINUE
         state.output = await model.generate(messages, config=config(16 if labels else room, extra))
         return state

@@ -1,7 +1,7 @@
 """How fast vLLM generates, worked out from the card and the model. None of it was measured on a GPU.
 
-Each step reads the weights and the cache of every running sequence, so memory bandwidth bounds it, unless its
-tokens take longer to compute. The cache that fits beside the weights decides how many sequences share a step.
+Each step reads the weights, which takes as long as memory bandwidth allows unless its tokens take longer to compute,
+and then the cache of every running sequence. The cache that fits decides how many sequences share a step.
 """
 
 from dataclasses import dataclass, replace
@@ -85,9 +85,9 @@ class Speed:
 
     def step_seconds(self, running: float, held: float, drafted: int, case: Case) -> float:
         """The running sequences hold `held` tokens in all, and each has `drafted` tokens checked."""
-        read = self.weights.size + held * self.weights.cache_bytes_per_token
-        moving = read / (self.cards * self.card.bandwidth * 1e9 * case.bandwidth)
-        return max(moving, self.reading_seconds(running * (1 + drafted), case))
+        bandwidth = self.cards * self.card.bandwidth * 1e9 * case.bandwidth
+        multiplying = max(self.weights.size / bandwidth, self.reading_seconds(running * (1 + drafted), case))
+        return multiplying + held * self.weights.cache_bytes_per_token / bandwidth
 
     def reading_seconds(self, tokens: float, case: Case) -> float:
         """Each token takes a multiplication and an addition for each parameter."""

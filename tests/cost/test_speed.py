@@ -63,11 +63,10 @@ def test_this_machines_cards_are_found_and_a_strange_one_is_said_to_be(monkeypat
     assert "--gpu" in found().remark
 
 
-def test_a_step_reads_the_weights_and_the_cache_unless_its_tokens_take_longer():
-    server = speed("4090")
-    by_hand = (16_381_470_720 + 40_000 * 147_456) / (0.75 * 1008e9)
-    assert server.step_seconds(8, 40_000, 8, LIKELY) == pytest.approx(by_hand)
-    assert server.step_seconds(64, 40_000, 8, LIKELY) == pytest.approx(576 * 16_381_470_720 / (0.55 * 165e12))
+def test_a_step_reads_the_weights_or_computes_its_tokens_and_then_reads_the_cache():
+    server, size, cache = speed("4090"), 16_381_470_720, 40_000 * 147_456 / (0.75 * 1008e9)
+    assert server.step_seconds(8, 40_000, 8, LIKELY) == pytest.approx(size / (0.75 * 1008e9) + cache)
+    assert server.step_seconds(64, 40_000, 8, LIKELY) == pytest.approx(576 * size / (0.55 * 165e12) + cache)
 
 
 def test_time_follows_bandwidth_the_cache_and_speculation(monkeypatch):
