@@ -142,7 +142,7 @@ def reproduce(
     wanted, _ = run_profile(targets, profile, folder, options)
     report = build_report(folder, wanted)
     print_report(report)
-    raise typer.Exit(report.outcome == "mismatch" or bool(report.description.differing))
+    raise typer.Exit(report.failed)
 
 
 @app.command()

@@ -17,7 +17,8 @@ from repro.protocol.variant import Variant, prompt_fingerprint, variant_fingerpr
 from repro.protocol.vote import next_trials
 from repro.store.carrying import Carried, find_carried
 from repro.store.database import Store
-from repro.store.provenance import Setup, pinned, read_setup, record_step, save_problems, save_setup
+from repro.store.pinning import pinned
+from repro.store.provenance import Setup, read_setup, record_step, save_problems, save_setup
 
 ALL_ASKS = sorted({ask for asks in NEEDS.values() for ask in asks})
 

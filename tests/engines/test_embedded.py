@@ -1,4 +1,5 @@
 import asyncio
+import dataclasses
 from collections import Counter
 from unittest.mock import Mock
 
@@ -10,7 +11,7 @@ from transformers import AutoModelForCausalLM, PreTrainedModel
 
 from repro.core.errors import ReproError
 from repro.engines.base import Completion
-from repro.engines.embedded import model
+from repro.engines.embedded import model, widening
 from repro.engines.embedded.backend import EmbeddedBackend
 from tests.engines.scripted import variant
 from tests.tiny_model import save_tiny_model, tiny_tokenizer
@@ -86,6 +87,48 @@ def test_tokens_are_drawn_as_temperature_top_k_and_top_p_say(folder):
     ).scores[0][0].double().softmax(0)  # fmt: skip
     assert set(counts) == set(wanted.nonzero().flatten().tolist())
     assert chisquare(list(counts.values()), [1000 * wanted[token].item() for token in counts]).pvalue > 0.01
+
+
+def test_temperature_0_is_greedy_and_top_k_0_sets_no_limit(folder):
+    def drawn(**settings):
+        calls = [Completion([0, 30], 1, variant(0, source=folder, **settings), n, "g") for n in range(100)]
+        return {each.ids[0] for each in complete(calls)}
+
+    assert drawn(temperature=0) == drawn(top_k=1)
+    assert len(drawn(temperature=2, top_p=1, top_k=0)) > 40
+
+
+def test_label_mass_is_transformers_own_probability_before_any_sampling_setting(folder):
+    call = Completion([0, 30, 31], 1, variant(0, source=folder), 0, "g", label_starts=(40, 41, 99))
+    wanted = (
+        AutoModelForCausalLM.from_pretrained(folder)(torch.tensor([call.prompt])).logits[0, -1].softmax(0)
+    )
+    weighed, plain = complete([call, dataclasses.replace(call, label_starts=())])
+    assert (weighed.label_mass, plain.label_mass) == (
+        pytest.approx(wanted[[40, 41, 99]].sum().item(), 1e-4),
+        None,
+    )
+
+
+@pytest.mark.parametrize(
+    ("architecture", "settings"), [("qwen2", {}), ("llama", {"tie_word_embeddings": True})]
+)
+def test_weights_kept_in_16_bits_give_float32s_logits(tmp_path, monkeypatch, architecture, settings):
+    save_tiny_model(tmp_path / "wide", architecture, **settings)
+    AutoModelForCausalLM.from_pretrained(tmp_path / "wide", dtype=torch.bfloat16).save_pretrained(tmp_path)
+    monkeypatch.setattr(model, "WIDENED_FROM", 0)
+    monkeypatch.setattr(widening, "BLOCK", 700)
+    packed, tokens = model.PackedModel(variant(0, source=tmp_path)), np.arange(20, 60)
+    assert packed._model.lm_head.narrow.dtype == torch.bfloat16
+    wanted = AutoModelForCausalLM.from_pretrained(tmp_path, dtype=torch.float32)(torch.tensor(tokens)[None])
+    torch.testing.assert_close(packed.logits([(tokens, tokens)])[0], wanted.logits[0, -1], atol=1e-4, rtol=0)
+
+
+def test_closing_ends_a_step_at_its_next_layer(folder):
+    packed, tokens = model.PackedModel(variant(0, source=folder)), np.arange(20, 60)
+    packed._model.model.layers[0].register_forward_hook(lambda *_: packed.interrupt())
+    with pytest.raises(InterruptedError):
+        packed.logits([(tokens, tokens)])
 
 
 def test_labels_come_whole_and_in_several_tokenizations(folder):
