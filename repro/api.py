@@ -95,6 +95,7 @@ def plan(
     servers: str | Sequence[str] = (),
     batch: bool | None = None,
     literal: bool = False,
+    gpu: str | None = None,
     **settings: Any,
 ) -> dict[str, Any]:
     """What `repro plan --json` prints. Nothing is spent or drawn. `settings` are as for `reproduce`."""
@@ -103,7 +104,7 @@ def plan(
 
     chosen = load_profile(str(profile) if profile else None, **settings)
     folder = Path(run) if run else chosen.default_folder
-    return plan_run(list(_several(targets)), chosen, folder, _several(servers), batch, literal)
+    return plan_run(list(_several(targets)), chosen, folder, _several(servers), batch, literal, gpu)
 
 
 def load_run(run: Folder, *, text: bool = False) -> "pd.DataFrame":

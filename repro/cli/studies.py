@@ -104,7 +104,9 @@ def _pairs(flag: str, given: list[str] | None, only_model: str | None) -> dict[s
 @app.command()
 @with_profile
 def reproduce(
-    targets: Annotated[list[str], typer.Argument(help="table1, table2, figure3, ... or all.")],
+    targets: Annotated[
+        list[str], typer.Argument(help="model_report, table1, figure3, ..., takeaways or all.")
+    ],
     profile: Any,
     run: Annotated[
         Path | None, typer.Option(metavar="DIR", help="The run's folder. [default: runs/PROFILE]")
@@ -148,7 +150,9 @@ def reproduce(
 @app.command()
 @with_profile
 def plan(
-    targets: Annotated[list[str], typer.Argument(help="table1, table2, figure3, ... or all.")],
+    targets: Annotated[
+        list[str], typer.Argument(help="model_report, table1, figure3, ..., takeaways or all.")
+    ],
     profile: Any,
     run: Annotated[
         Path | None,
@@ -159,13 +163,17 @@ def plan(
     ] = None,
     batch: Annotated[bool | None, typer.Option(help="Use the Batch APIs. [default: for large runs]")] = None,
     literal: Annotated[bool, typer.Option("--literal", help="Draw every sample separately.")] = False,
+    gpu: Annotated[
+        str | None,
+        option("--gpu", "CARD", "Plan for these cards, such as 4090 or 2xH100. [default: this machine's]"),
+    ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON in place of the table.")] = False,
 ) -> None:
     """Samples, tokens, GPU hours, dollars and disk, before anything is spent or downloaded."""
     from repro.cost.plan import print_plan
     from repro.run.planning import plan_run
 
-    made = plan_run(targets, profile, run or profile.default_folder, tuple(server or ()), batch, literal)
+    made = plan_run(targets, profile, run or profile.default_folder, tuple(server or ()), batch, literal, gpu)
     if as_json:
         print(json.dumps(made, indent=2))
     else:

@@ -42,10 +42,6 @@ class Engine(ABC):
     """How many samples the scheduler should keep in flight."""
     detached = False
     """Its work goes on, and is picked up by the next run, when a draw is cancelled. So nobody need wait for it."""
-    speculates = False
-    """Its server drafts tokens from replies that have finished, so a problem's solutions gain from going in turn."""
-    cache_tokens: int | None = None
-    """Tokens that its key-value caches hold in all, where a server has measured that."""
 
     @abstractmethod
     async def draw(self, request: Request) -> Reply:

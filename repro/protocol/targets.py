@@ -71,10 +71,14 @@ def all_targets() -> dict[str, Target]:
 
 
 def find_targets(names: list[str]) -> list[Target]:
-    """The named targets, in any letter case and with `-` for `_`; `all` stands for every one."""
+    """The named targets, in any letter case and with `-` for `_`; `all` and `takeaways` stand for several."""
     known = all_targets()
     wanted = [name.lower().replace("-", "_") for name in names]
+    if "takeaways" in wanted:
+        wanted = [name for name in wanted if name != "takeaways"] + [
+            n for n in known if n.startswith("takeaway")
+        ]
     for name in wanted:
         if name != "all" and name not in known:
-            raise ReproError(f"There is no target '{name}'. Choose from: all, {', '.join(known)}.")
+            raise ReproError(f"There is no target '{name}'. Choose from: all, takeaways, {', '.join(known)}.")
     return [target for name, target in known.items() if name in wanted or "all" in wanted]

@@ -18,10 +18,13 @@ def plan_run(
     servers: tuple[str, ...],
     batch: bool | None,
     literal: bool,
+    gpu: str | None,
 ) -> dict[str, Any]:
     if profile.recording:
         return recorded_plan(targets, profile, all_recordings()[profile.recording])
+    if gpu is not None:
+        profile = profile.model_copy(update={"engine": "vllm"})
     with read_run(folder) if holds_run(folder) else nullcontext() as store:
         return make_plan(
-            outline_study(targets, profile, EngineOptions(servers), store), store, batch, literal
+            outline_study(targets, profile, EngineOptions(servers), store), store, batch, literal, gpu
         )
