@@ -30,6 +30,8 @@ START_SECONDS = 1800.0
 HUNG_SECONDS = 300.0
 POLL_SECONDS = 0.25
 RESTARTS, RESTART_WINDOW_SECONDS = 5, 3600
+PROMISED_PART = 0.98
+"""The most of its cache that one request may count on, since a restart can measure a little less."""
 
 PATIENCE_SECONDS = 600.0
 WAITING_POLL_SECONDS = 1.0
@@ -41,6 +43,7 @@ class StartError(ReproError):
 
 class ManagedServer:
     served: Served
+    """As it was at the first start."""
 
     def __init__(self, source: str, spec: ProcessSpec, launch: Callable[[ProcessSpec], Process]) -> None:
         self._source, self._launch = source, launch
@@ -52,6 +55,11 @@ class ManagedServer:
         self.address = f"unix:{self._socket}"
 
     async def start(self) -> None:
+        served = await with_measurements(await self._run(), self.address)
+        promised = int(PROMISED_PART * served.cache_tokens) if served.cache_tokens else served.context
+        self.served = dataclasses.replace(served, context=min(served.context, promised))
+
+    async def _run(self) -> Served:
         self._socket.unlink(missing_ok=True)
         process = self._process = self._launch(self._spec)
         deadline = time.monotonic() + START_SECONDS
@@ -64,7 +72,8 @@ class ManagedServer:
         served = find_served(await model_cards(self.address), self._source)
         if not served:
             raise self._failure("lists another model; remove --served-model-name from REPRO_VLLM_ARGS")
-        self.served, self._ready = await with_measurements(served, self.address), True
+        self._ready = True
+        return served
 
     async def stop(self) -> None:
         self._ready = False
@@ -81,14 +90,11 @@ class ManagedServer:
             raise self._failure(f"died again after {RESTARTS} restarts in an hour")
         say(f"Restarting. {self._failure('died')}")
         # The command stays as it was, because vLLM would compile the model anew for another context.
-        before = self.served
-        await self.start()
-        context, self.served = self.served.context, before
-        if context < before.context:
+        if (context := (await self._run()).context) < self.served.context:
             await self.stop()
             raise ReproError(
                 f"vLLM came back with a context of {context:,} tokens for {self._source}, where requests count "
-                f"on {before.context:,}. Free the GPUs, and run the same command to resume."
+                f"on {self.served.context:,}. Free the GPUs, and run the same command to resume."
             )
 
     async def watch(self) -> None:

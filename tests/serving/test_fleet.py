@@ -6,6 +6,7 @@ import re
 import signal
 import subprocess
 import sys
+from contextlib import nullcontext
 from pathlib import Path
 
 import psutil
@@ -65,15 +66,20 @@ def test_a_killed_server_is_restarted_once_as_it_was(rig, serving, monkeypatch, 
     assert "end there and not at 6,000" in said
 
 
-def test_a_server_that_comes_back_with_less_context_ends_the_run(rig, serving, monkeypatch):
+@pytest.mark.parametrize(
+    ("context", "words"), [(35_900, None), (30_000, "came back with a context of 30,000")]
+)
+def test_a_restart_may_measure_a_little_less_context_but_not_much(rig, serving, monkeypatch, context, words):
     monkeypatch.setenv("REPRO_VLLM_ARGS", "--max-model-len auto")
+    (rig.folder / "context").write_text("36000")  # all of its cache
 
     async def work(backend, settings):
-        (rig.folder / "context").write_text("4999")
+        (rig.folder / "context").write_text(str(context))
         os.kill(rig.lines("starts")[0]["pid"], signal.SIGKILL)
         await many(backend, settings)
+        assert 35_000 < backend.context <= context
 
-    with pytest.raises(ReproError, match="came back with a context of 4,999"):
+    with pytest.raises(ReproError, match=words) if words else nullcontext():
         serving(work)
 
 
