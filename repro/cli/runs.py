@@ -22,6 +22,10 @@ Targets = Annotated[
     ),
 ]
 
+Inputs = Annotated[
+    list[Path], typer.Argument(metavar="RUN...", help="Run folders or bundles.", show_default=False)
+]
+
 FORMATS = ".csv, .tsv or .jsonl, any of them with .gz, or .parquet"
 
 MOST_LISTED = 20
@@ -175,3 +179,48 @@ def unbundle(
     for line in (*checked.differing[:MOST_LISTED], *checked.versions):
         print(f"- {one_line(line)}")
     raise typer.Exit(1)
+
+
+@app.command()
+def compare(
+    runs: Inputs,
+    out: Annotated[Path | None, typer.Option(metavar="FILE", help=f"Also write a table: {FORMATS}.")] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON in place of the tables.")] = False,
+) -> None:
+    """Paired differences between models or checkpoints. The first run is the baseline."""
+    from repro.report.comparing import compare_runs
+    from repro.report.comparison_output import comparison_json, comparison_tables, write_comparison
+    from repro.report.terminal import print_tables
+
+    comparison = compare_runs(runs)
+    if out:
+        write_comparison(comparison, out)
+    if as_json:
+        print(comparison_json(comparison))
+    else:
+        print_tables(comparison.warnings, comparison_tables(comparison))
+
+
+@app.command()
+def merge(
+    runs: Inputs,
+    run: Annotated[Path, typer.Option(metavar="DIR", help="A new folder for the run.", show_default=False)],
+    sandbox: Annotated[
+        Literal["docker", "local"] | None,
+        typer.Option(help="Where programs run, if any must be judged again."),
+    ] = None,
+) -> None:
+    """Join runs that were drawn apart into one new run. The inputs stay as they are."""
+    import shlex
+
+    from repro.core.console import say
+    from repro.run.merging import merge_runs
+
+    merged = merge_runs(runs, run, sandbox)
+    say(f"Merged {merged.samples:,} samples into {run}.")
+    if merged.repeated:
+        say(
+            f"{merged.repeated:,} repeats were counted once. {merged.unlike:,} of them had come out differently, "
+            "and the run named first was taken."
+        )
+    say(f"Write the report with: repro report {shlex.quote(str(run))}")

@@ -17,11 +17,22 @@ from repro.protocol.recordings import Recording, all_recordings
 from repro.protocol.tuning import is_tuned
 from repro.protocol.variant import EFFORTS
 from repro.report.text_tables import counted, listed
+from repro.store.conditions import latest_profile
 from repro.store.database import Store
+from repro.store.pinning import misserved_models
 from repro.store.provenance import Setup, read_setup, read_steps
 from repro.store.recorded_samples import TableCheck, check_table
 
 MOST_DIFFERING = 10
+_CHANGES = {
+    "cues": "Its cues are worded by the user.",
+    "rating_prompts": "Its rating prompts are worded by the user.",
+    "system_prompt": "It has a system prompt, and the paper has none.",
+    "temperature": "Its temperature is {}, by the user's choice.",
+    "top_p": "Its top-p is {}, by the user's choice.",
+    "top_k": "Its top-k is {}, by the user's choice.",
+}
+"""By field of the profile."""
 ALWAYS = (
     "The kit is an independent reimplementation. Its grading, and its choices where the paper is silent, "
     "may not be the authors' (docs/compare-with-the-paper.md)."
@@ -43,6 +54,10 @@ class RunDescription:
     samples: int
     steps: dict[str, dict[str, Any]]
     """The commands that made the run, by time."""
+    counts: tuple[int, int]
+    """How many solutions and ratings it draws on a problem, or for an imported table the most that it has."""
+    misserved: list[str]
+    """The paper's models that were served without the changes that their config.json needs."""
     recording: Recording | None = None
     table_check: TableCheck | None = None
     """These two are set for a run of recorded samples."""
@@ -80,9 +95,21 @@ def describe_run(store: Store, run_data: RunData) -> RunDescription:
         rehearsal=run_data.rehearsal,
         samples=len(run_data.samples),
         steps=read_steps(store),
+        counts=(setup.trials, setup.ratings) if setup.trials and setup.ratings else _most_trials(run_data),
+        misserved=misserved_models(store),
         recording=recording,
         table_check=check_table(store, recording) if recording else None,
     )
+
+
+def _most_trials(run_data: RunData) -> tuple[int, int]:
+    """Counted only if the table says that its protocol was altered."""
+    if run_data.paper_protocol:
+        return PAPER_TRIALS, PAPER_RATINGS
+    prompt = ["model", "effort", "dataset", "problem_id", "probe", "scale", "cue"]
+    sizes = run_data.samples.groupby(prompt, observed=True).size()
+    solve = sizes.index.get_level_values("probe") == "solve"
+    return max(sizes[solve], default=PAPER_TRIALS), max(sizes[~solve], default=PAPER_RATINGS)
 
 
 def _present(run_data: RunData, *columns: str) -> list[tuple[str, str]]:
@@ -98,6 +125,7 @@ def marks(description: RunDescription) -> tuple[str, ...]:
         "rehearsal with stand-in replies": description.rehearsal,
         **({description.recording.mark: True} if description.recording else {}),
         "differs from the shipped table": bool(description.differing),
+        "served with the wrong attention scale": bool(description.misserved),
         "imported": description.setup.imported,
         f"{present} of {len(PAPER_MODELS)} models": 0 < present < len(PAPER_MODELS),
         "none of the paper's models": not present,
@@ -181,6 +209,11 @@ def _models(description: RunDescription) -> Iterator[str]:
         yield "It has none of the paper's six models."
     elif description.absent_models:
         yield f"Of the paper's six models it lacks {_names(description.absent_models)}."
+    if description.misserved:
+        yield (
+            f"{_names(description.misserved)} was served without the changes that its config.json needs, so its "
+            "attention was too sharp. Resume the run to draw those samples again."
+        )
     for model, original in description.substitutes.items():
         yield f"{label(model)} is a substitute for {label(original)}, and is never counted as that model."
     if others := [
@@ -223,11 +256,13 @@ def _settings(description: RunDescription) -> Iterator[str]:
         yield "Open weights ran on transformers, where the paper used vLLM."
     if moved := dict.fromkeys(f["model"] for f in variants if f["endpoint"] and not f["rehearsal"]):
         yield f"Replies of {_names(moved)} came from an endpoint of the user's choice."
-    counts = (setup.trials or PAPER_TRIALS, setup.ratings or PAPER_RATINGS)
-    if counts != (PAPER_TRIALS, PAPER_RATINGS):
-        yield (
-            f"It draws {counted(counts[0], 'solution')} and {counted(counts[1], 'rating')} a problem, "
-            f"against {PAPER_TRIALS} and {PAPER_RATINGS}."
-        )
-    elif not setup.paper_protocol:
-        yield "Its cues are worded by the user."
+    solutions, ratings = counted(description.counts[0], "solution"), counted(description.counts[1], "rating")
+    if description.counts != (PAPER_TRIALS, PAPER_RATINGS):
+        verb = "has up to" if setup.imported else "draws"
+        yield f"It {verb} {solutions} and {ratings} a problem, against {PAPER_TRIALS} and {PAPER_RATINGS}."
+    elif setup.imported and not setup.paper_protocol:
+        yield "Its table says that its counts or its wording are not the paper's."
+    profile = latest_profile(description.steps)
+    for field, sentence in _CHANGES.items():
+        if profile.get(field) not in (None, "", {}):
+            yield sentence.format(profile[field])

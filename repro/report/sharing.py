@@ -3,9 +3,6 @@
 import csv
 import io
 import platform
-import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from importlib import metadata
 from pathlib import Path
@@ -43,7 +40,7 @@ def make_bundle(folder: Path, archive: Path) -> str:
     """Write the archive and give its SHA-256. The results in it are computed from the very copy that it holds."""
     if archive.suffix.lower() != ".zip":
         raise ReproError(f"A bundle is a zip archive. Give {archive} a name that ends in .zip.")
-    with replacing(archive) as draft, _workspace(archive.parent) as copy:
+    with replacing(archive) as draft, bundle.workspace(archive.parent) as copy:
         bundle.snapshot(folder, copy)
         for name, text in result_files(judge_run(copy)).items():
             (copy / name).write_bytes(text.encode())
@@ -55,7 +52,7 @@ def open_bundle(archive: Path, folder: Path, sha256: str | None = None) -> Bundl
     """Make `folder` a run with a report. A bundle that fails a check leaves nothing in it."""
     if not archive.is_file():
         raise ReproError(f"There is no file {archive}. Name a bundle made by `repro bundle`.")
-    with _workspace(folder) as staged:
+    with bundle.workspace(folder) as staged:
         if list(folder.iterdir()) != [staged]:
             raise ReproError(f"{folder} is not empty. Name a new folder with --run.")
         if sha256 is not None and (found := digest(archive)) != sha256.strip().lower():
@@ -93,19 +90,6 @@ def open_bundle(archive: Path, folder: Path, sha256: str | None = None) -> Bundl
             if theirs.get(name) != ours[name]
         ),
     )
-
-
-@contextmanager
-def _workspace(parent: Path) -> Iterator[Path]:
-    """Beside the result and not in the system's temporary folder, which is often too small for a run."""
-    try:
-        parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=".bundle-", dir=parent) as place:
-            yield parent / Path(place).name
-    except OSError as error:
-        raise ReproError(
-            f"{error}. Check that {parent} is a folder with room in it that you may write to."
-        ) from error
 
 
 def _versions() -> dict[str, str]:

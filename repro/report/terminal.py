@@ -45,6 +45,13 @@ def print_report(report: Report) -> None:
         console.print(f"Figures: {drawn[0] if len(drawn) == 1 else drawn[0].parent}", soft_wrap=True)
 
 
+def print_tables(warnings: Sequence[str], layouts: Iterable[TextTable]) -> None:
+    console = _console()
+    _lines(console, warnings, "yellow")
+    for layout in layouts:
+        _print_table(console, layout, [])
+
+
 def _print_activity(console: Console, report: Report, activity: TextTable) -> None:
     """A smoke run's results mean nothing, so they are left to the page."""
     _print_table(console, activity, [])

@@ -5,14 +5,15 @@ import sqlite3
 import tempfile
 import zipfile
 import zlib
-from contextlib import closing
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
 from pydantic import BaseModel, NonNegativeInt, ValidationError
 
 from repro.core.errors import ReproError
 from repro.core.files import digest
-from repro.store.database import FILE_NAME, read_run, write_run
+from repro.store.database import FILE_NAME, Store, read_run, write_run
 
 FORMAT_VERSION = 1
 MANIFEST = "manifest.json"
@@ -74,6 +75,33 @@ def unpack(archive: Path, folder: Path) -> Manifest:
     except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError, sqlite3.Error) as error:
         raise _refusal(archive, str(error)) from error
     return manifest
+
+
+@contextmanager
+def workspace(parent: Path) -> Iterator[Path]:
+    """Beside the result and not in the system's temporary folder, which is often too small for a run."""
+    try:
+        parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix=".bundle-", dir=parent) as place:
+            yield parent / Path(place).name
+    except OSError as error:
+        raise ReproError(
+            f"{error}. Check that {parent} is a folder with room in it that you may write to."
+        ) from error
+
+
+@contextmanager
+def read_each(inputs: Sequence[Path], scratch: Path) -> Iterator[list[Store]]:
+    """Opens run folders and bundles alike. A bundle is unpacked under `scratch`."""
+    with ExitStack() as stack:
+        stores = []
+        for number, path in enumerate(inputs):
+            folder = scratch / f"input-{number}" if path.is_file() else path
+            if path.is_file():
+                folder.mkdir()
+                unpack(path, folder)
+            stores.append(stack.enter_context(read_run(folder)))
+        yield stores
 
 
 def _refusal(archive: Path, cause: str) -> ReproError:

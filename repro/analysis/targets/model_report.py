@@ -25,7 +25,8 @@ from repro.protocol.recordings import all_recordings
 from repro.protocol.targets import LEVELS, SOLVE, Ask, Target
 
 NAME = "model_report"
-ALL = "all"
+ALL = "(all)"
+"""In place of the name of a data set or an effort, for a figure over all of them."""
 SHARES = {"truncated": "Cut off (%)", "unanswered": "Unanswered (%)", "cut": "Thinking cut (%)"}
 PREDICTORS = {
     "difficulty": "Its rating",
