@@ -11,6 +11,7 @@ from typing import Any
 
 from repro.core.datasets import DATASETS, PAPER_SIZES
 from repro.core.run_data import RunData
+from repro.engines.api.notices import notices
 from repro.protocol.models import PAPER_MODELS, label
 from repro.protocol.profile import PAPER_BUDGETS, PAPER_MAX_TOKENS, PAPER_RATINGS, PAPER_TRIALS
 from repro.protocol.recordings import Recording, all_recordings
@@ -58,6 +59,8 @@ class RunDescription:
     """How many solutions and ratings it draws on a problem, or for an imported table the most that it has."""
     misserved: list[str]
     """The paper's models that were served without the changes that their config.json needs."""
+    notices: list[str]
+    """How API endpoints departed from the settings."""
     recording: Recording | None = None
     table_check: TableCheck | None = None
     """These two are set for a run of recorded samples."""
@@ -97,6 +100,7 @@ def describe_run(store: Store, run_data: RunData) -> RunDescription:
         steps=read_steps(store),
         counts=(setup.trials, setup.ratings) if setup.trials and setup.ratings else _most_trials(run_data),
         misserved=misserved_models(store),
+        notices=notices(store),
         recording=recording,
         table_check=check_table(store, recording) if recording else None,
     )
@@ -145,6 +149,7 @@ def differences(description: RunDescription) -> list[str]:
         *_models(description),
         *_problems(description),
         *_settings(description),
+        *description.notices,
         ALWAYS,
     ]
 

@@ -75,7 +75,7 @@ def _print_opening(console: Console, lead: TargetResult) -> None:
 def _print_results(console: Console, report: Report) -> None:
     # An imported table was made for no target, so the paper's tables are left to the page unless they are named.
     if report.lead and (not report.selected or (report.own_only and not report.asked)):
-        _lines(console, ["", *report.gaps, *mark_line(report.marks)])
+        _lines(console, ["", *report.gaps, *report.description.notices, *mark_line(report.marks)])
         return
     for result in report.selected:
         tables = (report.legible(table) for table in result.tables if prominent(table))

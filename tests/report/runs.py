@@ -1,6 +1,7 @@
 """A simulated study, stored as a run, so that the report is tested on what it really reads."""
 
 import json
+import zlib
 from dataclasses import asdict
 
 import pandas as pd
@@ -38,18 +39,24 @@ def store_run(folder, run_data, targets=None, texts=None, settings=None, **setup
         db.executemany(
             "INSERT INTO prompts VALUES (?, ?, ?, ?, ?, ?, ?, ?, 1)",
             (
-                (id_, *key, id_, json.dumps([["user", f"Problem {key[1]}"]]))
+                (id_, *key, str(key), json.dumps([["user", f"Problem {key[1]}"]]))
                 for id_, key in enumerate(prompts)
             ),
         )
         db.executemany(
-            "INSERT INTO problems VALUES (?, ?, ?, ?, '{}')",
-            ((p.dataset, p.problem_id, p.Index, p.rating) for p in run_data.problems.itertuples()),
+            "INSERT INTO problems VALUES (?, ?, ?, ?, ?)",
+            ((p.dataset, p.problem_id, p.Index, p.rating, _body(p)) for p in run_data.problems.itertuples()),
         )
         numbered = samples.assign(variant=variant, prompt=prompt)
         for start in range(0, len(samples), BLOCK):
             _insert(db, numbered.iloc[start : start + BLOCK], texts)
     return folder
+
+
+def _body(problem):
+    question = "?" * (1 + zlib.crc32(problem.problem_id.encode()) % 500)
+    fields = {"dataset": problem.dataset, "id": problem.problem_id, "kind": "math", "question": question}
+    return json.dumps(fields | {"answers": ["42"], "preamble": [["user", "Hello"]]})
 
 
 def _numbered(samples, columns):

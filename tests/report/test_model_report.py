@@ -1,7 +1,6 @@
 """What a user's own model is told, from studies whose truth is known."""
 
 import csv
-import json
 from dataclasses import replace
 
 import numpy as np
@@ -12,7 +11,6 @@ from repro.report.build import build_report
 from repro.report.description import differences
 from repro.report.model_summary import CAUTIONS, opening
 from repro.report.record import judge_run
-from repro.store.database import write_run
 from repro.store.exporting import export_table
 from repro.store.importing import import_table
 from tests.analysis.studies import cells, changed, from_rows, keeping, ratings, result, solves
@@ -135,12 +133,6 @@ def test_routing_pays_for_the_ratings_that_decide_a_vote_of_the_runs_own_size(dr
 def test_every_output_leads_with_the_model_whatever_was_asked(tiny, tmp_path, command, no_figures):
     cut_off = changed(tiny, truncated=True)
     run = store_run(tmp_path / "run", cut_off, ["table1", "table2"], made_up_texts, trials=1, ratings=1)
-    with write_run(run) as store:
-        for number, (dataset, id_) in enumerate(store.query("SELECT dataset, problem_id FROM problems")):
-            body = json.dumps({"question": "?" * (1 + number), "preamble": [["user", "Hello"]]})
-            store.query(
-                "UPDATE problems SET body = ? WHERE (dataset, problem_id) = (?, ?)", (body, dataset, id_)
-            )
     printed = command("report", run).stdout
     page = (run / "report/index.html").read_text(encoding="utf-8").partition("<body>")[2]
     for text in printed, page, (run / "report/summary.md").read_text(encoding="utf-8"):
@@ -170,7 +162,7 @@ def test_another_models_contradiction_fails_no_reproduction(tmp_path):
         (["qwen3-14b"], {}, [], []),
         (["qwen3-14b"], {"targets": list(all_targets())}, ["table1"], []),
         (["qwen3-14b"], {"targets": ["table1"]}, ["model_report"], ["qwen3-14b"]),
-        (["qwen3-14b"], {"targets": ["table1"], "origins": {"aime": "user"}}, [], ["qwen3-14b"]),
+        (["qwen3-14b"], {"targets": ["table1"], "origins": {"e2h-arc": "user"}}, [], ["qwen3-14b"]),
         (["qwen3-14b", "mine"], {}, [], ["mine"]),
         (["mine"], {"targets": ["model_report"], "demonstration": True}, [], []),
     ],
