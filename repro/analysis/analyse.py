@@ -44,6 +44,8 @@ def _compute(grid: Grid, target: Target) -> TargetResult:
     if lacks == target.needs:
         return TargetResult(target, reason=reason, lacks=lacks)
     result = analyses()[target.name](grid, target)
+    if result.models:  # the model report says in its own words what it lacks
+        return replace(result, lacks=lacks)
     if result.reason:
         return replace(result, lacks=lacks, reason=reason if lacks else result.reason)
     return replace(

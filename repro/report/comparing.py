@@ -73,7 +73,8 @@ def compare_runs(inputs: Sequence[Path]) -> Comparison:
             suffix = f" in {path}" * (len(inputs) > 1)
             runs.append([Entrant(model + suffix, model, run_data, conditions) for model in models])
     pairs = _pairs(runs)
-    rows, paired = [], {entrant for pair in pairs for entrant in pair}
+    rows: list[tuple[object, ...]] = []
+    paired = {entrant for pair in pairs for entrant in pair}
     warnings = [f"Left out: {each.name}, which no other run has." for each in runs[0] if each not in paired]
     for baseline, other in pairs:
         shared = (baseline.problems & other.problems) - set(_changed(baseline, other))

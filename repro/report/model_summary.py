@@ -92,7 +92,7 @@ def opening(result: TargetResult) -> list[tuple[str, list[str]]]:
         (heading, [f"{label(m.model)}: " * several + line for m in result.models for line in answer(m)])
         for heading, answer in questions.items()
     ]
-    blocks.append(("For context", [result.notes[0], "Every range in brackets is a 95% interval."]))
+    blocks.append(("For context", [*result.notes, "Every range in brackets is a 95% interval."]))
     return [(heading, sentences) for heading, sentences in blocks if sentences]
 
 
@@ -113,7 +113,9 @@ def _where(found: ModelFindings, cautions: Sequence[Caution]) -> str:
     """Nothing if they cover all that the model met."""
     datasets: dict[tuple[str, ...], list[str]] = {}
     for dataset in found.datasets:
-        if efforts := tuple(e for e in found.cues if any(c[1:3] == (e, dataset) for c in cautions)):
+        if efforts := tuple(
+            e for e in found.cues if any((c.effort, c.dataset) == (e, dataset) for c in cautions)
+        ):
             datasets.setdefault(efforts, []).append(label(dataset))
     places = (
         f"at effort {listed(efforts)} " * (len(efforts) < len(found.cues))
@@ -182,22 +184,22 @@ def _cue_costs(found: ModelFindings) -> Iterator[str]:
 
 
 def _cost(kind: str, cost: CueCost) -> str:
-    effects = [
-        _effect("a typical reply's tokens", cost.tokens, "%", SMALL_TOKENS),
-        _effect("accuracy", cost.points, " points", SMALL_POINTS),
-    ]
-    return f"calling a problem {kind} {' and '.join(filter(None, effects))}."
-
-
-def _effect(noun: str, span: Span, unit: str, small: float) -> str:
-    if not span.defined:
-        return ""
-    figure = _figure(span, "+z.1f", unit)
-    if span.low > 0 or span.high < 0:
-        return f"{'raises' if span.low > 0 else 'lowers'} {noun} ({figure})"
-    if -small < span.low and span.high < small:
-        return f"changes {noun} little, if at all ({figure})"
-    return f"has an unclear effect on {noun} ({figure}: too few problems to tell)"
+    clear, unclear = [], []
+    for noun, span, unit, small in (
+        ("a typical reply's tokens", cost.tokens, "%", SMALL_TOKENS),
+        ("accuracy", cost.points, " points", SMALL_POINTS),
+    ):
+        effect = f"{noun} ({_figure(span, '+z.1f', unit)})"
+        if span.low > 0 or span.high < 0:
+            clear.append(f"{'raises' if span.low > 0 else 'lowers'} {effect}")
+        elif -small < span.low and span.high < small:
+            clear.append(f"hardly changes {effect}")
+        elif span.defined:
+            unclear.append(effect)
+    if not clear:
+        return f"there are too few problems to tell what calling a problem {kind} does to {' or '.join(unclear)}."
+    rest = "".join(f" There are too few problems to tell for {effect}." for effect in unclear)
+    return f"calling a problem {kind} {' and '.join(clear)}.{rest}"
 
 
 def _routing(found: ModelFindings) -> Iterator[str]:

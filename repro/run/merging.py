@@ -52,15 +52,19 @@ def merge_runs(
                 read_conditions(store, str(path)) for store, path in zip(sources, inputs, strict=True)
             ]
             _refuse_conflicts(conditions, sources)
+            histories = [set(read_steps(source)) for source in sources]
             with write_run(staged) as store, store.transaction():
-                added = [add_rows(store, source) for source in sources]
+                added = [
+                    add_rows(store, source, apart=all(map(histories[at].isdisjoint, histories[:at])))
+                    for at, source in enumerate(sources)
+                ]
                 merged = Merged(folder, *map(sum, zip(*added, strict=True)))
                 if merged.unlike and conditions[0].setup.imported:
                     raise ReproError(
                         f"The tables give {merged.unlike:,} samples the same names and trial but other results. "
                         "Give each sample its own trial, and import them again."
                     )
-                _merge_journals(store, sources)
+                _merge_journals(store, sources, histories)
                 save_setup(store, _setup([each.setup for each in conditions]))
                 regrade = _unify_graders(store, conditions)
                 record_step(
@@ -136,13 +140,14 @@ def _setup(setups: Sequence[Setup]) -> Setup:
     )
 
 
-def _merge_journals(store: Store, sources: Sequence[Store]) -> None:
-    """Where a run was copied and then continued, the later copy's notes stand for both."""
-    histories = [set(read_steps(source)) for source in sources]
+def _merge_journals(store: Store, sources: Sequence[Store], histories: Sequence[set[str]]) -> None:
+    """`histories` hold the times of each source's steps. A copy that was continued stands for its original too."""
     notes: dict[tuple[str, str], Any] = {}
     for at in sorted(range(len(sources)), key=lambda at: -len(histories[at])):
         continued = any(histories[at] < history for history in histories)
-        for topic, key, text in sources[at].query("SELECT * FROM journal ORDER BY rowid"):
+        for topic, key, text in sources[at].query(
+            "SELECT * FROM journal WHERE topic != 'waiting' ORDER BY rowid"
+        ):
             value = json.loads(text)
             if (topic, key) == (spending.TOPIC, spending.DIRECT):
                 if continued:

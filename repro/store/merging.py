@@ -18,6 +18,12 @@ _WITH_GIVEN_GRADE = """
     SELECT s.*, correct FROM samples s
     LEFT JOIN grades ON sample = s.id AND grading = 'default' AND verdict = 'imported'
 """
+_BROKEN_OFF = (
+    "SELECT id, draws FROM unfinished JOIN samples USING (variant, prompt, trial) WHERE draft IS NULL"
+)
+_REDRAWN = (
+    "INSERT INTO draws VALUES (?, NULL, ?) ON CONFLICT DO UPDATE SET redrawn = redrawn + excluded.redrawn"
+)
 
 
 class Added(NamedTuple):
@@ -28,8 +34,12 @@ class Added(NamedTuple):
     """Those of the repeated ones whose rating, length or imported grade is not the target's."""
 
 
-def add_rows(target: Store, source: Store) -> Added:
-    """Everything but the journal. Replaced samples come too, and stay unread."""
+def add_rows(target: Store, source: Store, *, apart: bool) -> Added:
+    """Everything but the journal. Replaced samples come too, and stay unread.
+
+    `apart` says that the source is no copy of what the target holds. A sample of its then counts as redrawn where it
+    takes the place of a draw that broke off.
+    """
     with target.transaction() as db:
         db.executemany(
             "INSERT OR IGNORE INTO problems VALUES (?, ?, ?, ?, ?)",
@@ -39,6 +49,7 @@ def add_rows(target: Store, source: Store) -> Added:
         variants = _add_variants(db, source, prompts)
         [(offset,)] = db.execute("SELECT ifnull(max(id), 0) + 1 FROM samples")
         added = _add_samples(db, source, offset, variants, prompts)
+        broken = db.execute(_BROKEN_OFF).fetchall() if apart else []
         for table, columns in _tables(db).items():
             rows, marks = source.db.execute(f"SELECT {', '.join(columns)} FROM {table}"), _marks(len(columns))
             if columns[0] == "sample":
@@ -53,6 +64,7 @@ def add_rows(target: Store, source: Store) -> Added:
                     f"""DELETE FROM {table} AS t WHERE EXISTS (SELECT 1 FROM samples
                         WHERE (variant, prompt, trial) = (t.variant, t.prompt, t.trial))"""
                 )
+        db.executemany(_REDRAWN, broken)
     return added
 
 

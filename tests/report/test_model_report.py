@@ -51,7 +51,7 @@ def test_the_answers_follow_the_truth(tiny):
     found = said(large)
     assert CAUTIONS not in found and found[KNOWS].startswith("Yes.")
     assert "calling a problem hard raises a typical reply's tokens" in found[CUES]
-    assert "changes accuracy little" in found[CUES] and "two budgets" in found[ROUTING]
+    assert "hardly changes accuracy" in found[CUES] and "two budgets" in found[ROUTING]
     assert said(shuffled(large))[KNOWS].startswith("No, or hardly.")
     assert "rates easier" in said(changed(large, rating=6 - large.samples["rating"]))[KNOWS]
     assert "lowers accuracy" in said(study(400, world=replace(PAPER, cue_points=-8)))[CUES]
@@ -98,6 +98,23 @@ def test_counts_and_shares_are_those_of_the_samples(tiny):
             "missing": 12.5,
         }
     )
+
+
+def test_a_missing_solution_could_have_been_anything():
+    whole = study(100)
+    long = (whole.samples["cue"] >= 4) & (whole.samples["answer_tokens"] > 700)
+    truth, seen = (
+        result(each, "model_report").models[0].cues["none"]["hard"]
+        for each in (whole, keeping(whole, lambda _: ~long))
+    )
+    assert seen.tokens.value < truth.tokens.low and seen.tokens.high > truth.tokens.value
+    assert seen.points.low < truth.points.value < seen.points.high
+
+
+def test_too_many_models_are_left_out_in_words(monkeypatch):
+    monkeypatch.setattr("repro.analysis.targets.model_report.MOST_VARIANTS_TIMES_DATASETS", 4)
+    found = said(simulate(problems=3, models=["a", "b"], efforts=["none"], targets=["cues"]))
+    assert "only the first 1 of 2 models" in found["For context"]
 
 
 def routed(levels, cheap_is_right):

@@ -80,6 +80,18 @@ def test_the_first_runs_sample_stands_and_a_failure_lasts_only_while_nobody_has_
     assert sql(merged.run, "SELECT redrawn FROM draws WHERE redrawn") == [(2,)]
 
 
+def test_a_sample_that_replaces_another_machines_broken_draw_counts_as_redrawn(draw, tmp_path):
+    first, second = draw("first"), draw("second")
+    finished = shutil.copytree(first, tmp_path / "finished")
+    sql(first, "INSERT INTO unfinished SELECT variant, prompt, trial, 1, NULL FROM samples WHERE id = 1")
+    sql(first, "DELETE FROM samples WHERE id = 1")
+    for other, redrawn in ((second, 1), (finished, 0)):
+        merged = merge_runs([first, other], tmp_path / f"merged{redrawn}").run
+        assert sql(merged, "SELECT total(redrawn), (SELECT count(*) FROM unfinished) FROM draws") == [
+            (redrawn, 0)
+        ]
+
+
 @pytest.mark.parametrize(
     ("changes", "cause"),
     [

@@ -40,7 +40,7 @@ def count_samples(grid: Grid) -> pd.DataFrame:
     mass = _optional(samples, "label_mass").where(samples["probe"] == "difficulty")
     # It is measured on few ratings, so a variant's median stands for all of its data sets.
     medians = mass.groupby(by_part[:2], observed=True).median()
-    counts["label_mass"] = medians.reindex(counts.index.droplevel("dataset")).to_numpy()
+    counts["label_mass"] = [medians[model, effort] for model, effort, _ in counts.index]
     listed = grid.run_data.problems["dataset"].value_counts().to_dict()
     parts = [grid.where([model], [effort], [dataset]) for model, effort, dataset in counts.index]
     counts["listed"] = [listed.get(part.datasets[0], len(part.dataset_of)) for part in parts]

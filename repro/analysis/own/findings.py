@@ -11,7 +11,8 @@ type Doubt = Literal[
 ]  # fmt: skip
 
 
-class Caution(NamedTuple):
+@dataclass(frozen=True)
+class Caution:
     """A reason not to trust a model's figures at one effort on one data set."""
 
     doubt: Doubt

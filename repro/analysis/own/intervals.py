@@ -115,8 +115,9 @@ def difference(changes: Floats, most: float = 1.0) -> Span:
 
 def mean(values: Floats) -> Linear:
     known = ~np.isnan(values)
-    value = float(values[known].mean()) if known.any() else nan
-    return Linear(value, np.where(known, values - value, 0) / max(1, known.sum()), int(known.sum()))
+    size = int(known.sum())
+    value = float(values[known].mean()) if size else nan
+    return Linear(value, np.where(known, values - value, 0) / max(1, size), size)
 
 
 def ratio_of_totals(top: Floats, bottom: Floats) -> Span:
@@ -129,22 +130,17 @@ def ratio_of_totals(top: Floats, bottom: Floats) -> Span:
     without = np.log(np.where(rest > 0, rest, nan))
     # Lengths are skewed, so a few problems tend to lack the long ones. A made-up one of twice the mean stands in.
     influence = np.append((without.mean() - without) * (1 - 1 / size), 1 / size)
-    return _exponential(Linear(log(top.sum() / bottom.sum()), influence, size))
+    return exponential(Linear(log(top.sum() / bottom.sum()), influence, size).span())
 
 
 def mean_tokens(values: Floats) -> Span:
     return ratio_of_totals(values, np.ones(len(values)))
 
 
-def typical_change(logarithms: Linear) -> Span:
-    """From a mean change in the logarithm of tokens to the change in percent."""
-    return in_percent(_exponential(logarithms))
-
-
 def in_percent(factor: Span) -> Span:
     return factor.scaled(100, origin=1)
 
 
-def _exponential(logarithm: Linear) -> Span:
-    value, low, high, problems = logarithm.span()
+def exponential(logarithm: Span) -> Span:
+    value, low, high, problems = logarithm
     return Span(exp(value), exp(low), exp(high), problems)

@@ -1,7 +1,8 @@
 """The figures of one model, on the efforts and data sets of a grid. Efforts are averaged within a problem."""
 
 from collections.abc import Sequence
-from math import nan
+from math import inf, nan
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -25,7 +26,8 @@ CUES = {
 def accuracy(grid: Grid, solutions: int) -> Span:
     """Pass@1 with no cue, in percent."""
     found = intervals.share(mean_of(grid.accuracy()), solutions)
-    return found.stretched(*map(_mean, grid.accuracy_range()), (0, 1)).scaled(100)
+    least, most = map(_mean, grid.accuracy_range())
+    return found.stretched(least, most, (0, 1)).scaled(100)
 
 
 def tokens(grid: Grid) -> Span:
@@ -79,10 +81,35 @@ def predictors(grid: Grid) -> dict[str, Span]:
     }
 
 
-def cue_growth(grid: Grid, cues: Sequence[int]) -> Floats:
-    """What these cues add to the logarithm of each problem's tokens. A rare runaway reply hardly moves its mean."""
-    cued = mean_of(np.array([grid.reduced(Ask("solve", cue=cue), "log_tokens") for cue in cues]))
-    return mean_of(cued - grid.reduced(SOLVE, "log_tokens"))
+class Paired(NamedTuple):
+    """A change in a column of the solutions."""
+
+    changes: Floats
+    """For each problem."""
+    least: float
+    most: float
+    """With `least`, what their mean could be, whatever the missing and the redrawn solutions are."""
+
+    @classmethod
+    def of(cls, changes: Floats, after: Range, before: Range) -> Paired:
+        return cls(changes, _mean(after.low - before.high), _mean(after.high - before.low))
+
+    def points(self) -> Span:
+        """For `correct`: the change in pass@1."""
+        return intervals.difference(self.changes).stretched(self.least, self.most, (-1, 1)).scaled(100)
+
+    def percent(self) -> Span:
+        """For `log_tokens`: the change in a typical reply, which a rare runaway one hardly moves."""
+        logarithm = intervals.mean(self.changes).span().stretched(self.least, self.most, (-inf, inf))
+        return intervals.in_percent(intervals.exponential(logarithm))
+
+
+def under_cues(grid: Grid, cues: Sequence[int], column: str) -> Paired:
+    """The mean of these cues, against no cue."""
+    asks = [Ask("solve", cue=cue) for cue in cues]
+    changes = mean_of(np.array([grid.reduced(ask, column) for ask in asks])) - grid.reduced(SOLVE, column)
+    cued = Range(*map(mean_of, np.array([grid.range_of(ask, column) for ask in asks]).swapaxes(0, 1)))
+    return Paired.of(mean_of(changes), cued, grid.range_of(SOLVE, column))
 
 
 def cue_total(grid: Grid, cues: Sequence[int]) -> Span:
@@ -91,22 +118,6 @@ def cue_total(grid: Grid, cues: Sequence[int]) -> Span:
     return intervals.in_percent(
         intervals.ratio_of_totals(mean_of(cued + 0 * plain), mean_of(plain + 0 * cued))
     )
-
-
-def cue_changes(grid: Grid, cues: Sequence[int]) -> Floats:
-    """What these cues add to each problem's pass@1."""
-    return mean_of(mean_of(np.array([grid.accuracy(cue) for cue in cues])) - grid.accuracy())
-
-
-def cue_points(grid: Grid, cues: Sequence[int]) -> Span:
-    cued = Range(*map(mean_of, np.array([grid.accuracy_range(cue) for cue in cues]).swapaxes(0, 1)))
-    return paired_points(cue_changes(grid, cues), cued, grid.accuracy_range())
-
-
-def paired_points(changes: Floats, after: Range, before: Range) -> Span:
-    """A change in pass@1, in points. The interval allows for the worst that missing solutions could hide."""
-    ends = _mean(after.low - before.high), _mean(after.high - before.low)
-    return intervals.difference(changes).stretched(*ends, (-1, 1)).scaled(100)
 
 
 def _mean(values: Floats) -> float:

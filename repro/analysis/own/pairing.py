@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from repro.analysis.arrays import Floats, Range
+from repro.analysis import extremes
+from repro.analysis.arrays import Floats
 from repro.analysis.grid import Grid
 from repro.analysis.own import intervals, measures
 from repro.analysis.own.auroc import Auroc
@@ -41,12 +42,10 @@ def differences(grid: Grid) -> Iterator[Difference]:
 
 
 def _differences(grid: Grid) -> Iterator[Difference]:
-    accuracy, ends = _both(grid.accuracy()), grid.accuracy_range()
-    ranges = (Range(ends.low[row], ends.high[row]) for row in (1, 0))
-    yield Difference("accuracy", *_means(100 * accuracy), measures.paired_points(_change(accuracy), *ranges))
-    logarithms, tokens = _both(grid.reduced(SOLVE, "log_tokens")), _both(grid.tokens())
-    typical = intervals.typical_change(intervals.mean(_change(logarithms)))
-    yield Difference("typical_tokens", *np.exp(_means(logarithms)), typical)
+    accuracy, tokens = _both(grid.accuracy()), _both(grid.tokens())
+    yield Difference("accuracy", *_means(100 * accuracy), _paired(grid, "correct").points())
+    before, after = np.exp(_means(_both(grid.reduced(SOLVE, "log_tokens"))))
+    yield Difference("typical_tokens", before, after, _paired(grid, "log_tokens").percent())
     total = intervals.in_percent(intervals.ratio_of_totals(tokens[1], tokens[0]))
     yield Difference("mean_tokens", *_means(tokens), total)
     if np.nansum(cut_off := _both(grid.reduced(SOLVE, "truncated"))):
@@ -55,14 +54,14 @@ def _differences(grid: Grid) -> Iterator[Difference]:
         )
     level = _both(measures.levels(grid, measures.rated(grid, "difficulty")))
     yield Difference("rating", *_means(level), intervals.difference(_change(level), len(LEVELS) - 1))
-    before, after = (Auroc(level[[row]], 1 - accuracy[[row]], grid.dataset_of) for row in (0, 1))
-    yield Difference("auroc", before.span().value, after.span().value, after.minus(before))
+    ours, theirs = (Auroc(level[[row]], 1 - accuracy[[row]], grid.dataset_of) for row in (0, 1))
+    yield Difference("auroc", ours.span().value, theirs.span().value, theirs.minus(ours))
     yield from _under_hard_cues(grid)
 
 
 def _under_hard_cues(grid: Grid) -> Iterator[Difference]:
     sides, cues = (grid.single(0), grid.single(1)), measures.CUES["hard"][1]
-    growth = _both(np.array([measures.cue_growth(side, cues) for side in sides]))
+    growth = _both(np.array([measures.under_cues(side, cues, "log_tokens").changes for side in sides]))
     effects = [intervals.mean(row) for row in growth]
     # In points of percent, so each side's influence is scaled by the slope of its exponential.
     before, after = (
@@ -70,9 +69,16 @@ def _under_hard_cues(grid: Grid) -> Iterator[Difference]:
         for each in effects
     )
     yield Difference("hard_cue_tokens", before.value, after.value, after.minus(before).span())
-    points = _both(np.array([measures.cue_changes(side, cues) for side in sides]))
+    points = _both(np.array([measures.under_cues(side, cues, "correct").changes for side in sides]))
     yield Difference(
         "hard_cue_accuracy", *_means(100 * points), intervals.difference(_change(points), 2).scaled(100)
+    )
+
+
+def _paired(grid: Grid, column: str) -> measures.Paired:
+    ends = grid.range_of(SOLVE, column)
+    return measures.Paired.of(
+        _change(grid.reduced(SOLVE, column)), extremes.row(ends, 1), extremes.row(ends, 0)
     )
 
 

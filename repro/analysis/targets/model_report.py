@@ -27,6 +27,8 @@ from repro.protocol.targets import LEVELS, SOLVE, Ask, Target
 NAME = "model_report"
 ALL = "(all)"
 """In place of the name of a data set or an effort, for a figure over all of them."""
+MOST_VARIANTS_TIMES_DATASETS = 400
+"""The paper has 72."""
 SHARES = {"truncated": "Cut off (%)", "unanswered": "Unanswered (%)", "cut": "Thinking cut (%)"}
 PREDICTORS = {
     "difficulty": "Its rating",
@@ -121,9 +123,9 @@ class Part:
 
 def _cue_cost(grid: Grid, cues: tuple[int, ...]) -> CueCost:
     return CueCost(
-        tokens=intervals.typical_change(intervals.mean(measures.cue_growth(grid, cues))),
+        tokens=measures.under_cues(grid, cues, "log_tokens").percent(),
         total_tokens=measures.cue_total(grid, cues),
-        points=measures.cue_points(grid, cues),
+        points=measures.under_cues(grid, cues, "correct").points(),
     )
 
 
@@ -132,6 +134,7 @@ def model_report(grid: Grid, target: Target) -> TargetResult:
     """It is about the user's own samples, or about the paper's models if the run has no others."""
     run_data, own = grid.run_data, own_samples(grid.run_data)
     subject = flagged(run_data, own if own.any() else untuned(run_data))
+    subject, left_out = _first_models(subject)
     counts = count_samples(subject)
     parts = list(_parts(subject, counts))
     tables = [*_tables(parts), _context(grid.split()[0] if own.any() else grid.where([]), subject)]
@@ -149,9 +152,21 @@ def model_report(grid: Grid, target: Target) -> TargetResult:
         target,
         tuple(table for table in tables if table.rows),
         frames={name: frame for name, frame in frames.items() if not frame.empty},
-        notes=(printed_context(),),
+        notes=(printed_context(), *left_out),
         models=tuple(_findings([part for part in parts if part.model == model]) for model in subject.models),
     )
+
+
+def _first_models(grid: Grid) -> tuple[Grid, list[str]]:
+    """As many as `MOST_VARIANTS_TIMES_DATASETS` allows, and a sentence if that is not all."""
+    sizes = np.cumsum([len(grid.where([model]).rows) * len(grid.datasets) for model in grid.models])
+    count = max(1, int((sizes <= MOST_VARIANTS_TIMES_DATASETS).sum()))
+    if count == len(sizes):
+        return grid, []
+    kept = flagged(grid.run_data, grid.run_data.samples["model"].isin(grid.models[:count]))
+    return kept, [
+        f"This covers only the first {count} of {len(sizes):,} models. Split the run to see the others."
+    ]
 
 
 def _parts(grid: Grid, counts: pd.DataFrame) -> Iterator[Part]:
