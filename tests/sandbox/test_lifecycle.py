@@ -14,6 +14,7 @@ import pytest
 from repro.core.errors import ReproError
 from repro.sandbox.pool import Sandbox
 from repro.sandbox.runner.versions import NUMPY
+from repro.sandbox.runner.watch import Watch
 from repro.sandbox.selfcheck import self_check
 from repro.sandbox.session import SandboxFailure
 from tests.sandbox.runners import eventually, runner_processes, started_containers
@@ -22,6 +23,7 @@ SLEEP = "import time; time.sleep(600)"
 
 HOST = f"""
 import sys
+from repro.sandbox.runner.watch import Watch
 from repro.sandbox.pool import Sandbox
 from tests.sandbox.runners import started_containers
 with started_containers() as started, Sandbox(sys.argv[1], 1).session() as session:
@@ -31,6 +33,7 @@ with started_containers() as started, Sandbox(sys.argv[1], 1).session() as sessi
 
 WITHOUT_LANDLOCK = """
 import errno, pyseccomp
+from repro.sandbox.runner.watch import Watch
 from repro.sandbox.pool import Sandbox
 old_kernel = pyseccomp.SyscallFilter(pyseccomp.ALLOW)
 old_kernel.add_rule(pyseccomp.ERRNO(errno.ENOSYS), 444)
@@ -176,3 +179,9 @@ def test_a_broken_numpy_is_not_the_programs_fault(broken_numpy):
         sandbox.session() as session,
     ):
         session.run("import numpy", [b""], 10)
+
+
+def test_an_id_that_has_passed_to_another_process_is_not_signalled():
+    with subprocess.Popen(["cat"], stdin=subprocess.PIPE, process_group=0) as other:
+        Watch(other.pid, 1).kill(group=os.getpgid(0))
+    assert other.returncode == 0

@@ -37,6 +37,23 @@ def test_a_breach_is_named_and_the_next_program_runs(run, name):
     assert run("print(int(input()) + 1)", "1").stdout == b"2\n"
 
 
+SLEEPERS = (
+    "import threading, time\nfor _ in range({} - 1): threading.Thread(target=time.sleep, args=[0.5]).start()"
+)
+STATED = {
+    "output": ("print(end='x' * {})", 16 << 20, (16 << 20) + 1, "output_limit"),
+    "threads": (SLEEPERS, 64, 65, "runtime_error"),
+    "memory": ("b'x' * ({} << 20)", 1000, 1024, "memory_limit"),  # Python itself takes some
+    "address space": ("bytes({} << 20)", 2900, 3 << 10, "memory_limit"),
+}
+
+
+@pytest.mark.parametrize("name", STATED)
+def test_a_stated_limit_holds_from_both_sides(run, name):
+    program, most, more, ending = STATED[name]
+    assert [run(program.format(size)).ending for size in (most, more)] == ["finished", ending]
+
+
 def test_sleep_is_not_cpu_time(run):
     assert run("import time; time.sleep(0.4); print(1)", cpu_seconds=0.3).stdout == b"1\n"
 
@@ -63,3 +80,9 @@ def test_a_batch_stops_at_the_first_failure(sandbox):
         outcomes = session.run("print(1 // int(input()))", [b"0", b"1"], 10)
     assert [outcome.ending for outcome in outcomes] == ["runtime_error"]
     assert "ZeroDivisionError" in outcomes[0].detail
+
+
+def test_a_run_says_how_much_cpu_time_it_took(run):
+    spins = "import time\nwhile time.process_time() < 0.2: pass"
+    assert run("pass").cpu_seconds < 0.1 < run(spins, cpu_seconds=0.1).cpu_seconds
+    assert 0.19 < run(spins).cpu_seconds < 0.3

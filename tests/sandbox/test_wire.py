@@ -7,7 +7,9 @@ from hypothesis import strategies as st
 
 from repro.sandbox.runner import wire
 
-outcomes = st.builds(wire.Execution, st.sampled_from(get_args(wire.Ending)), st.binary(), st.text())
+outcomes = st.builds(
+    wire.Execution, st.sampled_from(get_args(wire.Ending)), st.binary(), st.text(), st.floats(0, 100)
+)
 
 
 @given(st.lists(outcomes, min_size=1))
@@ -22,7 +24,9 @@ def test_a_cut_message_is_never_taken_for_a_whole_one(parts, data):
         wire.receive(io.BytesIO(message[: data.draw(st.integers(0, len(message) - 1))]).read)
 
 
-@pytest.mark.parametrize("parts", [[], [b"accepted", b"", b""], [b"finished", b""]])
+@pytest.mark.parametrize(
+    "parts", [[], [b"accepted", b"", b"", b"0"], [b"finished", b"", b""], [b"finished", b"", b"", b"x"]]
+)
 def test_a_runner_cannot_claim_a_verdict(parts):
     with pytest.raises(ValueError):
         wire.decode(parts)

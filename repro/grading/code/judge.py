@@ -1,11 +1,7 @@
-"""Judges programs in the sandbox. Expected outputs stay on this side of it.
+"""Judges programs in the sandbox. Expected outputs stay on this side of it."""
 
-The order in which tests are run decides what a failure costs, and never whether a program passes.
-"""
-
-import hashlib
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Self
 
@@ -17,6 +13,8 @@ from repro.grading.code.extract import program_for
 from repro.grading.code.functions.checks import run_checks
 from repro.grading.code.functions.compare import FLOAT_NOISE, ValueComparison
 from repro.grading.code.functions.programs import arguments, calling, returned
+from repro.grading.code.identity import identity
+from repro.grading.code.schedule import History, executions
 from repro.grading.grade import Grade, Grading
 from repro.sandbox.pool import Launcher, Sandbox
 from repro.sandbox.runner.limits import OUTPUT_BYTES
@@ -24,20 +22,6 @@ from repro.sandbox.runner.wire import Execution
 from repro.sandbox.session import SandboxFailure
 
 CPU_SECONDS = 10.0
-ATTEMPTS = 2
-"""A sandbox that breaks down is replaced, and the program goes on in the new one."""
-
-GLANCE_SECONDS = 0.1
-"""The CPU time that a test gets at first. One that needs more is put off, in case a cheap one fails."""
-
-MOST_PUT_OFF = 5
-"""After this many, glancing stops, which bounds what a slow but right program loses by it."""
-
-LARGEST_BATCH = 32
-"""Most wrong programs fail early, so batches start at one test and double, which saves round trips."""
-
-type Run = Callable[[Sequence[int], float], list[Execution]]
-"""Runs a non-empty prefix of the given tests, each with the given CPU seconds."""
 
 
 @dataclass(slots=True)
@@ -68,6 +52,7 @@ class Suite:
             "authors": range(len(self.cases))[: authors.TESTS],
         }
         self.records: dict[bytes, ProgramRecord] = {}
+        self.histories = [History() for _ in self.cases]
 
     def note(self, record: ProgramRecord, test: int, execution: Execution) -> None:
         """Let one run count for every grading that has this test."""
@@ -118,9 +103,7 @@ class CodeJudge:
             return Grade("judge_failure", program, f"An expected output is over {OUTPUT_BYTES >> 20} MiB")
         if grading == "authors" and not all(map(authors.can_be_met, problem.tests[: authors.TESTS])):
             return Grade("wrong_answer", program, "No output equals a stored answer of several CRLF lines")
-        record = suite.records.setdefault(
-            hashlib.sha256(program.encode(errors="replace")).digest(), ProgramRecord()
-        )
+        record = suite.records.setdefault(identity(program), ProgramRecord())
         with record.lock:
             return replace(self._decide(suite, record, program, grading), extracted=program)
 
@@ -129,49 +112,38 @@ class CodeJudge:
         return self._suites.get(key) or self._suites.setdefault(key, Suite(problem))
 
     def _decide(self, suite: Suite, record: ProgramRecord, program: str, grading: Grading) -> Grade:
-        for _ in range(ATTEMPTS):
+        # A sandbox that breaks down is replaced, once. The program then goes on in the problem's own order, so that
+        # a test that the learned order brought forward can't cost it the verdict of an earlier one.
+        for learned in (True, False):
             try:
                 if grading not in record.grades:
-                    self._run(suite, record, program, grading)
+                    self._run(suite, record, program, grading, learned)
                 return record.grades[grading]
             except SandboxFailure as failure:
                 cause = failure
                 self.sandbox.discard_idle()
         return Grade("judge_failure", reason=f"The sandbox failed: {cause}")
 
-    def _run(self, suite: Suite, record: ProgramRecord, program: str, grading: Grading) -> None:
+    def _run(
+        self, suite: Suite, record: ProgramRecord, program: str, grading: Grading, learned: bool
+    ) -> None:
         if suite.function and suite.function.checks:
             with self.sandbox.session() as session:
                 record.grades[grading] = run_checks(session, suite.function, program, self._cpu_seconds)
             return
         program = calling(suite.function, program) if suite.function else program
         tests = suite.tests[grading]
+        histories = suite.histories if learned else [History() for _ in suite.cases]
         if left := [test for test in tests if not record.passed[grading] >> test & 1]:
             with self.sandbox.session() as session:
 
                 def run(batch: Sequence[int], cpu_seconds: float) -> list[Execution]:
                     return session.run(program, [suite.inputs[test] for test in batch], cpu_seconds)
 
-                for test, execution in executions(run, left, self._cpu_seconds):
+                for test, execution in executions(run, left, self._cpu_seconds, histories):
                     suite.note(record, test, execution)
                     if grading in record.grades:
+                        histories[test].failures += 1
                         return
         reason = f"Passed {len(tests)} of {len(suite.cases)} tests"
         record.grades[grading] = Grade("accepted", reason=reason)
-
-
-def executions(run: Run, tests: Sequence[int], cpu_seconds: float) -> Iterator[tuple[int, Execution]]:
-    """Each test with its outcome under the full limit. The caller stops at the first failure."""
-    waiting, batch = list(tests), 1
-    put_off: list[int] = []
-    limit = min(GLANCE_SECONDS, cpu_seconds)
-    while waiting:
-        results = run(waiting[:batch], limit)
-        for test, execution in zip(waiting, results, strict=False):
-            if execution.ending == "time_limit" and limit < cpu_seconds:
-                put_off.append(test)
-            else:
-                yield test, execution
-        waiting, batch = waiting[len(results) :], min(2 * batch, LARGEST_BATCH)
-        if len(put_off) >= MOST_PUT_OFF or not waiting:
-            waiting, put_off, limit = put_off + waiting, [], cpu_seconds

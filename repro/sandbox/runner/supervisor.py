@@ -110,7 +110,7 @@ class Supervisor:
         if program != self._program and (failure := self._load(program)):
             return failure
         report, breach = self._fork(stdin, cpu_seconds)
-        return breach or self._execution(report, cpu_seconds)
+        return (breach or self._execution(report, cpu_seconds))._replace(cpu_seconds=report.cpu_seconds)
 
     def _load(self, program: bytes) -> Execution | None:
         """Replace the holder. If the new one ends, as on a syntax error, every test would have ended so."""
@@ -140,7 +140,7 @@ class Supervisor:
             if not watch and (pid := self._birth(0)):
                 watch = Watch(pid, cpu_seconds)
             if watch and not breach and (breach := watch.breach()):
-                watch.kill()
+                watch.kill(self._zygote.pid)
         report = self._read(self._control)
         # An end is always reported after the birth, but a holder can be ready before it.
         pid = watch.pid if watch else self._birth(0 if report.pid else LOAD_SECONDS)

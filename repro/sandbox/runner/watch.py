@@ -47,9 +47,11 @@ class Watch:
             raise TimeoutError("the machine is too busy to give the program its CPU time")
         return None
 
-    def kill(self) -> None:
+    def kill(self, group: int) -> None:
+        """The test's parent reaps it, and its id may then be another's. Only the sandbox's own are in `group`."""
         with suppress(ProcessLookupError):
-            os.kill(self.pid, signal.SIGKILL)
+            if os.getpgid(self.pid) == group:
+                os.kill(self.pid, signal.SIGKILL)
 
     def _threads(self) -> list[list[bytes]]:
         """Each thread's line of proc_pid_stat(5), from the state on."""

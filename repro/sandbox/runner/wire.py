@@ -20,6 +20,7 @@ class Execution(NamedTuple):
     stdout: bytes = b""
     detail: str = ""
     """Why it did not finish, such as the last line of its traceback. The program can choose this text."""
+    cpu_seconds: float = 0.0
 
 
 def pack(parts: Sequence[bytes]) -> bytes:
@@ -45,14 +46,20 @@ def receive(read: Callable[[int], bytes]) -> list[bytes]:
 
 
 def encode(executions: Sequence[Execution]) -> list[bytes]:
-    return [part for o in executions for part in (o.ending.encode(), o.stdout, o.detail.encode())]
+    return [
+        part
+        for o in executions
+        for part in (o.ending.encode(), o.stdout, o.detail.encode(), repr(o.cpu_seconds).encode())
+    ]
 
 
 def decode(parts: Sequence[bytes]) -> list[Execution]:
-    endings = [part.decode() for part in parts[::3]]
+    endings = [part.decode() for part in parts[::4]]
     if not endings or not set(endings) <= set(get_args(Ending)):
         raise ValueError("the runner's reply is malformed")
     return [
-        Execution(cast(Ending, ending), stdout, detail.decode())
-        for ending, stdout, detail in zip(endings, parts[1::3], parts[2::3], strict=True)
+        Execution(cast(Ending, ending), stdout, detail.decode(), float(seconds))
+        for ending, stdout, detail, seconds in zip(
+            endings, parts[1::4], parts[2::4], parts[3::4], strict=True
+        )
     ]

@@ -1,12 +1,10 @@
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from repro.core.records import Case, Problem
-from repro.grading.code.judge import GLANCE_SECONDS, MOST_PUT_OFF, CodeJudge, executions
-from repro.sandbox.runner.wire import Execution
+from repro.grading.code.judge import CodeJudge
+from repro.grading.code.schedule import GLANCE_SECONDS
 from repro.sandbox.session import SandboxFailure, Session
 from tests.sandbox.runners import eventually, started_containers
 
@@ -56,9 +54,13 @@ def test_verdicts_tell_the_faults_apart(judge):
     assert grades["wrong_answer"].reason == "Test 2 of 5: token 1 is '2', not '4'"
 
 
-@pytest.mark.parametrize("unjudgeable", [problem(), problem(("", "x" * 17_000_000))])
+@pytest.mark.parametrize("unjudgeable", [problem(), problem(("", "x" * ((16 << 20) + 1)))])
 def test_a_problem_that_cannot_be_judged_is_neither_right_nor_wrong(judge, unjudgeable):
     assert judge.grade(unjudgeable, DOUBLES).correct is None
+
+
+def test_the_longest_answer_can_be_met(judge):
+    assert judge.grade(problem(("", "x" * (16 << 20))), "print(end='x' * (16 << 20))").correct
 
 
 def test_line_ends_reach_the_program_as_lf(judge):
@@ -106,20 +108,61 @@ def test_a_slow_test_gets_its_full_time(judge):
     assert judge.grade(FIVE, program).correct
 
 
-@given(st.lists(st.sampled_from([0.001, 0.5, 9, 11]), max_size=80), st.integers(1, 40))
-def test_the_schedule_gives_each_test_its_outcome_under_the_full_limit(needs, longest_reply):
-    wasted = []
+def test_comments_and_layout_make_no_new_program(judge, runs):
+    laid_out = "# Double it.\nprint(2*int(\n    input()))  # done"
+    grades = [judge.grade(FIVE, program) for program in (DOUBLES, f"```python\n{laid_out}\n```")]
+    assert [(grade.correct, grade.extracted) for grade in grades] == [(True, DOUBLES), (True, laid_out)]
+    assert len(runs) == 5
 
-    def run(tests, limit):
-        outcomes = [Execution("finished" if needs[test] <= limit else "time_limit") for test in tests]
-        stop = next((n + 1 for n, outcome in enumerate(outcomes) if outcome.ending != "finished"), len(tests))
-        outcomes = outcomes[: min(stop, longest_reply)]
-        wasted.extend(outcome for outcome in outcomes if outcome.ending != "finished" and limit < 10)
-        return outcomes
 
-    endings = sorted((test, outcome.ending) for test, outcome in executions(run, range(len(needs)), 10))
-    assert endings == [(test, "finished" if need <= 10 else "time_limit") for test, need in enumerate(needs)]
-    assert len(wasted) <= MOST_PUT_OFF
+@pytest.mark.parametrize(
+    ("right", "wrong"),
+    [
+        ("import sys\nprint(sys._getframe().f_lineno)", "import sys\n\nprint(sys._getframe().f_lineno)"),
+        ("# coding: latin-1\nprint(len('é'))", "print(len('é'))"),
+        ("print(2)", "print(2.0)"),
+        ("'2'\nprint(__doc__)", "'3'\nprint(__doc__)"),
+        ("print(len(f'{1=}') - 1)", "print(len(f'{1 =}') - 1)"),
+    ],
+)
+def test_programs_that_only_look_alike_are_each_judged(judge, right, wrong):
+    grades = [judge.grade(problem(("", "2")), f"```python\n{program}\n```") for program in (right, wrong)]
+    assert [grade.correct for grade in grades] == [True, False]
+
+
+TWELVE = problem(*((f"{n}", f"{2 * n}") for n in range(1, 13)))
+
+
+def slow_from_4(fails_at):
+    return f"""import time
+n = int(input())
+while 4 <= n <= 8 and time.process_time() < 0.15: pass
+print(2 * n * (n not in {fails_at}))"""
+
+
+def test_a_slow_program_meets_first_the_test_that_failed_others(judge, runs):
+    judge.grade(TWELVE, "n = int(input())\nprint(2 * n * (n != 11))")
+    runs.clear()
+    assert judge.grade(TWELVE, slow_from_4({11})).reason.startswith("Test 11 ")
+    assert [int(stdin) for stdin, _ in runs] == [1, 2, 3, 4, 11]
+
+
+def test_a_quick_programs_reason_is_its_first_failure_whatever_came_before(judge):
+    judge.grade(TWELVE, "n = int(input())\nprint(2 * n * (n != 11))")
+    assert judge.grade(TWELVE, "n = int(input())\nprint(2 * n * (n < 7))").reason.startswith("Test 7 ")
+
+
+def test_a_test_that_breaks_the_sandbox_is_not_brought_forward_again(judge, monkeypatch):
+    judge.grade(TWELVE, "n = int(input())\nprint(2 * n * (n != 11))")
+    run = Session.run
+
+    def breaks_at_11(session, program, inputs, cpu_seconds):
+        if inputs[0] == b"11":
+            raise SandboxFailure("it broke")
+        return run(session, program, inputs[:1], cpu_seconds)
+
+    monkeypatch.setattr(Session, "run", breaks_at_11)
+    assert judge.grade(TWELVE, slow_from_4({4})).reason.startswith("Test 4 ")
 
 
 def test_a_broken_sandbox_is_no_wrong_answer_and_is_not_remembered(judge, monkeypatch):
