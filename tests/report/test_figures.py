@@ -1,15 +1,18 @@
 import io
+import logging
 import pkgutil
+import warnings
 
 import matplotlib as mpl
 import numpy as np
 import pytest
 from matplotlib.figure import Figure
+from matplotlib.font_manager import fontManager
 from matplotlib.image import imread
 
 from repro.analysis.analyse import analyse
 from repro.protocol.targets import all_targets, find_targets
-from repro.report.figures import FIGURES
+from repro.report.figures import FIGURES, fonts, style
 from repro.report.figures.saving import render
 from tests.simulation import simulate
 
@@ -68,12 +71,30 @@ def test_constant_ratings_and_lacking_samples_still_draw(targets):
     assert computed and all(draw(result).axes for result in computed)
 
 
-def test_too_many_models_are_cut_down_with_a_word(monkeypatch):
+@pytest.mark.parametrize("count", [16, 17])
+def test_too_many_models_are_cut_down_with_a_word(monkeypatch, count):
     seen = []
     monkeypatch.setattr(Figure, "savefig", lambda self, *a, **k: seen.append(self))
     run_data = simulate(
-        problems=8, models=[f"m{n}" for n in range(40)], efforts=["none"], targets=["figure2"]
+        problems=8, models=[f"m{n}" for n in range(count)], efforts=["none"], targets=["figure2"]
     )
     render("ratings.levels", analyse(run_data, find_targets(["figure2"]))[0], [])
     assert len(seen[0].axes[0].get_yticks()) == 16
-    assert "first 16 of 40 models" in seen[0].texts[-1].get_text()
+    assert ("first 16 of" in seen[0].texts[-1].get_text()) == (count > 16)
+
+
+@pytest.mark.parametrize("name", ["通义 ジェマ 한국어 🦙", "मॉडल ไทย نموذج דגם", "模" * 200])
+def test_a_name_in_any_script_is_drawn_without_a_warning(name, monkeypatch, caplog):
+    monkeypatch.setattr("repro.report.figures.saving.DPI", 30)
+    run_data = simulate(problems=4, models=[name], efforts=["none"], targets=["figure2"])
+    with warnings.catch_warnings(action="error"):
+        render("ratings.levels", analyse(run_data, find_targets(["figure2"]))[0], [f"substitute for {name}"])
+    assert not [record for record in caplog.records if record.levelno >= logging.WARNING]
+
+
+def test_a_name_keeps_the_letters_that_a_font_has_and_is_otherwise_romanised(monkeypatch):
+    own = [font for font in fontManager.ttflist if font.fname.startswith(mpl.get_data_path())]
+    monkeypatch.setattr(fontManager, "ttflist", own)
+    monkeypatch.setattr(fonts, "_family_with", fonts._family_with.__wrapped__)
+    assert style.name("通义千问の Модель") == "TongYiQianWenの Модель"
+    assert fonts.families_for("の") == ["DejaVu Sans", "STIXGeneral"]  # which comes with matplotlib too

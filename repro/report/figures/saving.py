@@ -3,7 +3,7 @@
 import io
 import pkgutil
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import matplotlib as mpl
@@ -13,6 +13,7 @@ from matplotlib.transforms import Bbox
 
 from repro.analysis.results import TargetResult
 from repro.report.exports import mark_line
+from repro.report.figures.fonts import drawable, families_for
 from repro.report.figures.style import GREY, RC
 from repro.report.text_tables import one_line
 
@@ -25,15 +26,16 @@ STAMP_COLUMNS, STAMP_LINE_INCHES = 140, 0.13
 def render(function: str, result: TargetResult, marks: Sequence[str]) -> dict[str, bytes]:
     """The figure's bytes, by file type. They hold no date, so equal results give equal files."""
     result, omissions = _legible(result)
+    stamp = one_line(" ".join([*mark_line(marks), *omissions]))
     # From matplotlib's own defaults, since a user's settings (LaTeX text above all) would change what is drawn.
     with mpl.rc_context():
         mpl.rcdefaults()
-        mpl.rcParams.update(RC)
+        mpl.rcParams.update(RC | {"font.family": families_for("".join([stamp, *_names(result)]))})
         figure = pkgutil.resolve_name(f"{__package__}.{function}")(result)
         # Laid out once and then fixed, or each file would be drawn twice over.
         ConstrainedLayoutEngine(h_pad=0.06).execute(figure)
         figure.set_layout_engine(None)
-        area = _stamp(figure, one_line(" ".join([*mark_line(marks), *omissions])))
+        area = _stamp(figure, drawable(stamp))
         png, pdf = io.BytesIO(), io.BytesIO()
         figure.savefig(png, format="png", dpi=DPI, bbox_inches=area)
         figure.savefig(pdf, format="pdf", metadata={"CreationDate": None}, bbox_inches=area)
@@ -50,6 +52,12 @@ def _legible(result: TargetResult) -> tuple[TargetResult, list[str]]:
                 named = [name for name in (column, f"other_{column}") if name in frame]
                 frames[key] = frame[frame[named].isin(found[:most]).all(axis=1)]
     return replace(result, frames={k: frame for k, frame in frames.items() if not frame.empty}), omissions
+
+
+def _names(result: TargetResult) -> Iterator[str]:
+    for frame in result.frames.values():
+        for _, column in frame.select_dtypes(exclude="number").items():
+            yield from map(str, column.unique())
 
 
 def _stamp(figure: Figure, text: str) -> Bbox:

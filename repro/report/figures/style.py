@@ -7,10 +7,12 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from rich.cells import cell_len
 
 from repro.analysis.results import TargetResult
 from repro.protocol.models import PAPER_MODELS, label
 from repro.protocol.variant import EFFORTS
+from repro.report.figures.fonts import drawable
 
 WIDTH = 7.0
 """Inches: the text width of a two-column paper."""
@@ -76,8 +78,10 @@ def model_style(model: str, models: Sequence[str]) -> dict[str, Any]:
 
 def name(key: str) -> str:
     """A label that leaves room for the plot. The end of a repository's name or a path says the most."""
-    text = " ".join(label(key).split())
-    return text if len(text) <= MAX_NAME else "…" + text[1 - MAX_NAME :]
+    text = drawable(" ".join(label(key).split()))
+    if cell_len(text) <= MAX_NAME:  # a Chinese character takes the room of two letters
+        return text
+    return "…" + next(text[at:] for at in range(len(text)) if cell_len(text[at:]) < MAX_NAME)
 
 
 def distinct(column: pd.Series[Any]) -> list[Any]:
