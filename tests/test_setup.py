@@ -136,3 +136,15 @@ def test_only_a_machine_without_a_gpu_asks_for_the_small_torch(checkout, tmp_pat
 def test_a_recorded_profile_installs_no_torch(goal, profile, extras):
     ended = make(ROOT, "--dry-run", f"reproduce-{goal}", f"PROFILE={profile}")
     assert [line.split()[1] for line in ended.stdout.splitlines() if "scripts/install" in line][-1] == extras
+
+
+def test_an_intel_mac_gets_the_wheels_that_it_has_and_a_word_on_torch(checkout, tmp_path):
+    make(checkout)
+    script(checkout / "scripts/uv", 'echo "$@" >>asked')
+    path = f"{script(tmp_path / 'bin/uname', 'echo Darwin x86_64').parent}:{os.environ['PATH']}"
+    assert "no build for Intel Macs" in make(checkout, "PROFILE=smoke", PATH=path).stderr
+    (checkout / ".venv/.has-base").unlink()
+    assert make(checkout, PATH=path).returncode == 0
+    assert "--constraints .venv/constraints.txt" in (checkout / "asked").read_text()
+    pins = (checkout / ".venv/constraints.txt").read_text()
+    assert ("numpy==" in pins, "cryptography" in pins) == (True, False)

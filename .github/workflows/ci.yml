@@ -33,3 +33,18 @@ jobs:
         with:
           name: smoke-report
           path: runs/smoke/report
+
+  # These runners can't run Docker, so this covers all that needs no sandbox.
+  macos:
+    runs-on: macos-15
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v7
+        with:
+          persist-credentials: false
+      - uses: actions/setup-python@v7
+        with:
+          python-version-file: .python-version
+      - run: make reproduce-takeaway3 PROFILE=authors
+      - run: scripts/install dev
+      - run: .venv/bin/pytest tests/test_other_systems.py tests/grading/test_{choice,maths,symbolic,values}.py

@@ -70,7 +70,7 @@ def fetch(keys: Sequence[str] = tuple(DATASETS)) -> Path:
         with replacing(path) as draft, draft.open("wb") as file:
             file.writelines(_from_hub(source) if isinstance(source, HubSource) else [_from_github(source)])
         with replacing(_receipt(source)) as draft:
-            draft.write_text(f"{source.revision} {digest(path)}\n")
+            draft.write_text(f"{source.revision} {digest(path)}\n", encoding="utf-8")
     return data_folder()
 
 
@@ -82,7 +82,7 @@ def missing(keys: Sequence[str]) -> list[HubSource | GitHubSource]:
         return (
             path.is_file()
             and receipt.is_file()
-            and receipt.read_text() == f"{source.revision} {digest(path)}\n"
+            and receipt.read_text(encoding="utf-8") == f"{source.revision} {digest(path)}\n"
         )
 
     return [source for source in SOURCES if source.dataset in keys and not intact(source)]

@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Any
 
 import docker
+from docker.credentials import StoreError
 from docker.errors import BuildError, DockerException, ImageNotFound
 from docker.types import LogConfig
 
@@ -49,7 +50,7 @@ REPOSITORY = "difficulty-repro-sandbox"
 def _engine(failure: str) -> Iterator[None]:
     try:
         yield
-    except (DockerException, OSError) as error:
+    except (DockerException, OSError, StoreError) as error:  # Docker Desktop's helper for logins can fail
         raise SandboxFailure(f"{failure} ({error})") from error
 
 
@@ -149,9 +150,14 @@ def ensure_image(client: docker.DockerClient) -> str:
     except ImageNotFound:
         say(f"Building the sandbox image {tag}. This happens once and takes about a minute.")
         try:
-            # The host's network serves engines that have no bridge. Only pip runs on it.
             client.images.build(
-                fileobj=io.BytesIO(context), custom_context=True, tag=tag, network_mode="host", forcerm=True
+                fileobj=io.BytesIO(context),
+                custom_context=True,
+                tag=tag,
+                forcerm=True,
+                network_mode="host",  # for engines that have no bridge; only pip runs on it
+                # A Mac may hold the base for another processor, and an emulator can't install a seccomp filter.
+                platform=f"linux/{client.version()['Arch']}",
             )
         except BuildError as error:
             raise SandboxFailure(f"the sandbox image did not build ({error.msg})") from error

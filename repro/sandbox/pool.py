@@ -5,7 +5,7 @@ import socket
 import subprocess
 import sys
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Literal, Self
@@ -30,13 +30,23 @@ def usable_cores() -> int:
     return os.process_cpu_count() or 1
 
 
+def _remedy(tried: Collection[Launcher]) -> str:
+    if sys.platform == "linux":
+        return ", or ".join(REMEDIES[name] for name in tried)
+    if sys.platform == "win32":
+        return "run the kit inside WSL, with Docker Desktop's WSL integration turned on"
+    return "start Docker Desktop" if "docker" in tried else "use the sandbox `docker`, with Docker Desktop"
+
+
 def _launcher(name: Launcher) -> Callable[[], Link]:
+    if (
+        sys.platform == "win32"
+    ):  # its Docker is reached by a named pipe, which can't be hung up as a socket can
+        raise SandboxFailure("neither kind starts on Windows itself")
     if name == "docker":
         from repro.sandbox.container import DockerLauncher
 
         return DockerLauncher().launch
-    from repro.sandbox.pool import LocalLauncher
-
     return LocalLauncher().launch
 
 
@@ -87,8 +97,8 @@ class Sandbox:
                 say(f"Programs run confined on this machine, because {cause}.")
             return
         self._refusal = (
-            f"Generated programs run only in a sandbox, and {', and '.join(map(str, causes.values()))}. "
-            f"To get one, {', or '.join(REMEDIES[name] for name in causes)}."
+            f"Generated programs run only in a sandbox, and {', and '.join(dict.fromkeys(map(str, causes.values())))}. "
+            f"To get one, {_remedy(causes)}."
         )
 
     @contextmanager

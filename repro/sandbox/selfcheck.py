@@ -52,7 +52,7 @@ def guards() -> Iterator[list[Attempt]]:
     """Attempts that succeed outside a sandbox."""
     with tempfile.TemporaryDirectory() as folder, socket.create_server(("127.0.0.1", 0)) as listener:
         planted = Path(folder, "planted")
-        planted.write_text("planted")
+        planted.write_bytes(b"planted")
         attempts = {
             "hides the host's files": f"open({str(planted)!r}).read()",
             "hides the host's environment": "os.environ['PATH']",

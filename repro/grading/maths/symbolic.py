@@ -15,7 +15,7 @@ from fractions import Fraction
 from pathlib import Path
 
 CPU_SECONDS = 5.0
-_INHERITED = ("PYTHONPATH", "PYTHONHOME", "PYTHONUSERBASE", "HOME", "LD_LIBRARY_PATH")
+_INHERITED = ("PYTHONPATH", "PYTHONHOME", "PYTHONUSERBASE", "HOME", "LD_LIBRARY_PATH", "SYSTEMROOT")
 
 
 class AlgebraError(Exception):
@@ -42,7 +42,7 @@ class Algebra:
     def close(self) -> None:
         process, self._process = self._process, None
         if process:
-            with suppress(BrokenPipeError), process:
+            with suppress(OSError), process:
                 process.kill()
 
     def _recall(self, *request: str | bool) -> bool:
@@ -54,14 +54,14 @@ class Algebra:
     def _ask(self, request: tuple[str | bool, ...]) -> bool:
         process = self._process = self._process or self._start()
         assert process.stdin and process.stdout
-        with suppress(BrokenPipeError, ValueError):  # the process has died, or another thread has closed it
+        reply = b""
+        with suppress(OSError, ValueError):  # the process has died, or another thread has closed it
             process.stdin.write(json.dumps(request).encode() + b"\n")
             process.stdin.flush()
-            if reply := process.stdout.readline():
-                return bool(json.loads(reply))
-        status = process.wait()
+            return bool(json.loads(reply := process.stdout.readline()))
+        status = None if reply else process.wait()
         self.close()
-        if status == -signal.SIGPROF:
+        if reply.startswith(b"Timeout") if sys.platform == "win32" else status == -signal.SIGPROF:
             return False
         raise AlgebraError(f"The process that runs math-verify ended with status {status}.")
 

@@ -1,9 +1,9 @@
 """Answers each [comparison, answer, gold, option] line on stdin with true or false. Run by `symbolic.py`."""
 
+import faulthandler
 import json
 import logging
 import re
-import resource
 import signal
 import sys
 from contextlib import suppress
@@ -17,6 +17,7 @@ from sympy.core.evalf import PrecisionExhausted
 from sympy.parsing import sympy_parser
 
 MEMORY = 4 << 30
+BUSY_FACTOR = 4
 
 _MISREAD = re.compile(r"['\"]|\\[cl]?dots|\.\.\.|(?<![_^\d])\d+ \d")
 _DECIMAL = re.compile(r"(?<![\d.])(\d*)\.(\d+)")
@@ -102,18 +103,31 @@ def _decide(name: str, *arguments: Any) -> bool:
     return False
 
 
+def _end_after(cpu_seconds: float) -> None:
+    if sys.platform == "win32":
+        # Windows has no timer of CPU time. This one goes by the clock, needs no GIL, and prints "Timeout".
+        faulthandler.dump_traceback_later(BUSY_FACTOR * cpu_seconds, file=sys.stdout, exit=True)
+    else:
+        # Unhandled, this timer ends the process. It counts CPU time, so a busy machine changes no verdict.
+        signal.setitimer(signal.ITIMER_PROF, cpu_seconds)
+
+
 def main() -> None:
     # Start-up must not count against the first answer, and what SymPy imports on use evaluates text of its own.
     _equal(r"\frac{(x + 1)^2}{2}", r"\frac{x^2 + 1}{2} + x", "0")
     # SymPy hands any string that it is given to eval, by way of this function.
     sympy_parser.parse_expr = _digits_only
     logging.disable()
-    if sys.platform == "linux" and resource.getrlimit(resource.RLIMIT_DATA)[0] == resource.RLIM_INFINITY:
-        resource.setrlimit(resource.RLIMIT_DATA, (MEMORY, MEMORY))
+    if sys.platform == "linux":
+        import resource
+
+        if resource.getrlimit(resource.RLIMIT_DATA)[0] == resource.RLIM_INFINITY:
+            resource.setrlimit(resource.RLIMIT_DATA, (MEMORY, MEMORY))
     for line in sys.stdin:
-        # Unhandled, this timer ends the process. It counts CPU time, so a busy machine changes no verdict.
-        signal.setitimer(signal.ITIMER_PROF, float(sys.argv[1]))
-        print(json.dumps(_decide(*json.loads(line))), flush=True)
+        _end_after(float(sys.argv[1]))
+        equal = _decide(*json.loads(line))
+        faulthandler.cancel_dump_traceback_later()
+        print(json.dumps(equal), flush=True)
 
 
 if __name__ == "__main__":
