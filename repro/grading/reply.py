@@ -66,7 +66,7 @@ def boxes(text: str) -> list[Span]:
 def _closing(text: str, start: int) -> int:
     """Just past the brace that closes a group, or 0 where it is never closed."""
     depth = 1
-    for brace in _BRACE.finditer(text, start, start + MAX_ANSWER):
+    for brace in _BRACE.finditer(text, start, start + MAX_ANSWER + len("}")):
         depth += {"{": 1, "}": -1}.get(brace[0], 0)
         if not depth:
             return brace.end()
@@ -107,7 +107,7 @@ def statements(text: str, lead: re.Pattern[str], start: int = 0) -> list[Span]:
     found = []
     for match in list(lead.finditer(text, start))[-MAX_PLACES:]:
         at, content = match.end(), ""
-        for line in text[at : at + MAX_ANSWER].split("\n"):
+        for line in text[at : at + len(" ") + MAX_ANSWER].split("\n"):
             if content := plain(line).lstrip(":*_ "):
                 break
             at += len(line) + 1

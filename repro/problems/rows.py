@@ -59,13 +59,19 @@ def options(cell: Any) -> tuple[Choice, ...]:
         )  # the order of a mapping's keys means nothing
         labels, texts = [label for label, _ in given], [text for _, text in given]
     elif isinstance(found, list) and not any(isinstance(item, tuple) for item in found):
-        labels, texts = list(ascii_uppercase[: len(found)]), [prose(text) for text in found]
+        labels, texts = list(map(_letter, range(len(found)))), [prose(text) for text in found]
     else:
         labels, texts = [], []
     if not 2 <= len({label.casefold() for label in labels}) == len(labels) == len(texts) <= MAX_CHOICES:
         example = '{"A": "iron", "B": "wood"}'
         raise cells.bad(cell, f"give 2 to {MAX_CHOICES} options, each with its own label, such as {example}")
     return tuple(Choice(label, " ".join(text.split())) for label, text in zip(labels, texts, strict=True))
+
+
+def _letter(place: int) -> str:
+    """After Z come A2, B2 and so on. Two letters could be a word, and a number could be an index."""
+    turn, letter = divmod(place, len(ascii_uppercase))
+    return f"{ascii_uppercase[letter]}{turn + 1 if turn else ''}"
 
 
 def with_options(question: str, choices: Sequence[Choice]) -> str:

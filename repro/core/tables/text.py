@@ -32,10 +32,10 @@ def read_lines(path: Path, shape: Shape) -> Iterator[str]:
     total = 0
     try:
         with opener(path, "rt", encoding="utf-8-sig", newline="") as file:
-            while line := file.readline(MAX_LINE):
+            while line := file.readline(MAX_LINE + len("\r\n")):
                 size = len(line)
                 total += size
-                if size == MAX_LINE:
+                if size > MAX_LINE and len(line.rstrip("\r\n")) > MAX_LINE:
                     raise shape.too_large(path, f"{MAX_LINE // MIB} MiB a line")
                 if total > shape.max_bytes:
                     raise shape.too_large(path, f"{shape.max_bytes // GIB} GiB")

@@ -136,7 +136,7 @@ def _after_hashes(visible: str, shape: Shape) -> str | None:
 
 
 def _stated(visible: str, place: Span, question: str, shape: Shape) -> str | None:
-    line = _CLOSING_TAG.split(visible[place.end : place.end + MAX_ANSWER])[0]
+    line = _CLOSING_TAG.split(visible[place.end : place.end + len(" ") + MAX_ANSWER])[0]
     line = re.sub(r"^(?::|\*\*(?=[\s:])|\s)+", "", line)
     sentence, *later = sentences(line) or [""]
     mask = masked(sentence)
