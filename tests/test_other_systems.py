@@ -16,9 +16,10 @@ SAMPLES = "model,effort,dataset,problem_id,probe,scale,rating,correct,response\n
 )
 
 
-@pytest.fixture(scope="module", params=ADVICE if sys.platform == "linux" else [sys.platform])
-def system(request):
-    return request.param
+@pytest.fixture
+def system():
+    """Windows lacks all that macOS lacks."""
+    return "win32" if sys.platform == "linux" else sys.platform
 
 
 @pytest.fixture
@@ -44,6 +45,7 @@ def python(system, tmp_path):
     return run
 
 
+@pytest.mark.parametrize("system", ADVICE if sys.platform == "linux" else [sys.platform])
 def test_doctor_gives_advice(python, system):
     shown = python("-m", "repro", "doctor", code=1)
     assert ADVICE[system] in shown
