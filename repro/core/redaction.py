@@ -33,7 +33,8 @@ def redact(text: str) -> str:
     A placeholder such as `EMPTY` could be part of a reply, so it is removed only from an echoed header.
     """
     spans = sorted(span for key in _keys() for span in _places(key, text))
-    pieces, end = [], 0
+    pieces: list[str] = []
+    end = 0
     for start, stop in spans:
         if not pieces or start > end:
             pieces += [text[end:start], MARK]

@@ -66,7 +66,7 @@ class ChatReply:
         if self._ending is None and not self._complete:
             raise Fault("lost", "the stream broke off before the reply's end")
         prompt, output, counted, cached = _counts(self._usage)
-        finish = (ENDINGS | {own_ending: "stop"}).get(self._ending)
+        finish: Finish | None = "stop" if self._ending == own_ending else ENDINGS.get(self._ending)
         if output == output_cap(request) and (finish == "stop" or self._ending is None):
             finish = "length"  # some gateways call every ending `stop`
         thinks = request.variant.budget > 0

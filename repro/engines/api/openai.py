@@ -55,7 +55,7 @@ class OpenAIClient:
 
     async def send(self, request: Request, beat: Callable[[], None]) -> ApiReply:
         """The SDK's own stream would read a whole reply, from a gateway that can't stream, as no events."""
-        body = _body(request) | ({"stream": True} if self.streams else {})
+        body: dict[str, Any] = _body(request) | ({"stream": True} if self.streams else {})
         with self._faults():
             async with self._client.responses.with_streaming_response.create(**body) as raw:
                 async for event in events(raw.iter_bytes()):

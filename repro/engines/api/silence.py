@@ -51,6 +51,7 @@ class SilenceWatch:
     @asynccontextmanager
     async def over(self, request: Request) -> AsyncIterator[Pulse]:
         pulse, loop = Pulse(self), asyncio.get_running_loop()
+        timer: asyncio.TimerHandle
 
         def look() -> None:
             nonlocal timer
