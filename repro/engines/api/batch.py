@@ -5,7 +5,7 @@ from collections import deque
 from dataclasses import dataclass
 from itertools import count
 
-from repro.core.console import say
+from repro.core.console import say, waiting_for
 from repro.core.errors import ReproError
 from repro.core.records import Reply
 from repro.engines.api.account import RESUME, Account, worst_case
@@ -212,7 +212,8 @@ class BatchQueue:
 
     async def _watch(self, job: BatchJob, requests: list[Request] | None) -> JobStatus:
         try:
-            status = await self._jobs.follow(job, requests)
+            with waiting_for(f"a batch job of {self._account.variant.model}, which may take a day"):
+                status = await self._jobs.follow(job, requests)
         except Exception:
             self.running.pop(job.name, None)
             raise

@@ -22,13 +22,13 @@ IMPLIED_STATUSES = {
     401: re.compile(r"authentication|unauthorized|invalid.api.key", re.IGNORECASE),
     400: re.compile(r"invalid_|bad.?request|unsupported|context.length", re.IGNORECASE),
 }
-IDLE_SECONDS = 3
 
 
 def open_session(access: Access) -> aiohttp.ClientSession:
     return aiohttp.ClientSession(
-        # Servers close an idle connection after as little as 5 s, and a request sent just then looks dropped.
-        connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=IDLE_SECONDS),
+        # Servers close connections unannounced (llama.cpp after each stream), and a request sent on one of
+        # those can't be told from a dropped reply. So each request has its own.
+        connector=aiohttp.TCPConnector(limit=0, force_close=True),
         timeout=aiohttp.ClientTimeout(total=None, sock_connect=CONNECT_SECONDS),
         trust_env=not access.loopback,
     )

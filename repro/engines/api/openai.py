@@ -21,7 +21,7 @@ from repro.engines.api.client import (
     well_formed,
 )
 from repro.engines.api.events import DONE, events, parsed
-from repro.engines.api.http import IDLE_SECONDS, fault_of
+from repro.engines.api.http import fault_of
 from repro.engines.base import Request
 
 ENDED: dict[str, JobState] = {
@@ -49,7 +49,7 @@ class OpenAIClient:
                 trust_env=not access.loopback,
                 follow_redirects=access.at_home,
                 event_hooks=hooks,
-                limits=httpx2.Limits(max_connections=None, keepalive_expiry=IDLE_SECONDS),
+                limits=httpx2.Limits(max_connections=None, max_keepalive_connections=0),  # see open_session
             ),
         )
 

@@ -7,7 +7,7 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
 from datetime import date
 
-from repro.core.console import say
+from repro.core.console import say, waiting_for
 from repro.core.errors import ReproError
 from repro.core.records import Journal
 from repro.engines.api.access import Access, access_for
@@ -124,5 +124,6 @@ async def _chat_engine(
     client = ChatClient(account.access)
     stack.push_async_callback(client.close)
     engine = ChatEngine(client, account, options.concurrency)
-    await FeatureProbe(client, engine, account).agree(variants)
+    with waiting_for(f"{account.access.host} to answer the requests that test its settings"):
+        await FeatureProbe(client, engine, account).agree(variants)
     return engine

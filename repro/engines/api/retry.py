@@ -4,6 +4,7 @@ import asyncio
 import random
 from collections.abc import Awaitable, Callable, Mapping
 
+from repro.core.console import waiting_for
 from repro.engines.api.client import Fault
 
 SECOND = 1.0
@@ -14,6 +15,12 @@ ATTEMPTS = {"throttled": 12, "busy": 8, "unreachable": 5}
 """Tries for the refusals before generation, which are free and unbiased. Twelve tries span about five minutes."""
 READING_ATTEMPTS = dict.fromkeys((*ATTEMPTS, "lost"), 60)
 """For a call that only reads, which can be repeated through an outage of up to an hour."""
+CAUSES = {
+    "throttled": "the end of a rate limit",
+    "busy": "an overloaded server",
+    "unreachable": "a server that can't be reached",
+    "lost": "a server that keeps failing",
+}
 
 
 async def pause(seconds: float) -> None:
@@ -45,4 +52,5 @@ async def retrying[Result](
                 if fault.trouble != "throttled" or replies() == seen:
                     raise
                 attempt, seen = 0, replies()
-            await back_off(attempt, fault.wait)
+            with waiting_for(CAUSES[fault.trouble]):
+                await back_off(attempt, fault.wait)

@@ -7,6 +7,7 @@ import asyncio
 from dataclasses import asdict, dataclass
 from functools import lru_cache
 
+from repro.core.console import waiting_for
 from repro.core.errors import ReproError
 from repro.core.records import Journal
 from repro.engines.api.access import access_for
@@ -59,7 +60,8 @@ class SpendingCap:
             while (left := self._cap - sum(self._totals())) < least:
                 if self._awaited:
                     self._settled.clear()
-                    await self._settled.wait()
+                    with waiting_for("room under the spending cap"):
+                        await self._settled.wait()
                 elif self._left_running:
                     self._left_running = False
                     await asyncio.sleep(PICK_UP_SECONDS)

@@ -37,7 +37,7 @@ class Endpoint:
             refuses,
             alters,
         )
-        self.bodies, self.keys = [], set()
+        self.bodies, self.keys, self.connections = [], set(), set()
 
     @property
     def samples(self):
@@ -46,6 +46,7 @@ class Endpoint:
     async def complete(self, request):
         body = await request.json()
         self.bodies.append(body)
+        self.connections.add(request.transport)
         self.keys.add(request.headers.get("Authorization"))
         if complaint := self.refuses(body) or (self.strict and body.keys() - CORE - self.takes and "Unknown"):
             return web.json_response({"error": {"message": complaint}}, status=400)

@@ -74,6 +74,11 @@ def test_a_budget_is_never_silently_ignored(run, endpoint, budgets, cause):
     assert not endpoint.samples
 
 
+def test_no_request_is_sent_on_a_connection_that_the_server_may_be_closing(run):
+    run(endpoint := Endpoint(thinks=False), [0])
+    assert len(endpoint.connections) == len(endpoint.bodies) > 1
+
+
 def test_llama_cpps_budget_field_is_tried(run):
     assert run(Endpoint(["thinking_budget_tokens"], shows="count"), [100])[0].thinking_tokens == 100
 

@@ -108,7 +108,16 @@ def test_a_budget_for_a_model_that_cannot_think_is_refused():
 def test_an_endpoint_that_the_run_does_not_use_is_checked_before_it_is_stored(cli, tmp_path):
     unused = f"gpt-4.1=https://b.invalid/v1?api-key={SECRET}"
     ended = cli(
-        "reproduce", "table1", "--profile", "paper", "--data", "mini", "--endpoint", unused, "--run", tmp_path
+        "reproduce",
+        "table1",
+        "--model",
+        "gpt-6.1-terra",
+        "--data",
+        "mini",
+        "--endpoint",
+        unused,
+        "--run",
+        tmp_path,
     )
     assert ended.returncode == 2 and "The endpoint for gpt-4.1" in ended.stderr
     assert SECRET not in ended.stderr and all(
