@@ -12,7 +12,7 @@ import threading
 from collections import Counter
 from collections.abc import Callable
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
@@ -21,7 +21,7 @@ from aiohttp import web
 from tokenizers import Tokenizer
 
 SHORTEST, MEAN_EXTRA, LONG = 200, 860, 1400
-CHUNK = 16
+CHUNK = 100
 MIDWAY, WHOLE = ("cut", "stall", "kill"), ("drop", "silence", "504")
 
 
@@ -39,7 +39,6 @@ class Faults:
     hard_cue_factor: float = 1.6
     """How much longer the model goes on under a hard cue."""
     struck: int = 0
-    seen: Counter = field(default_factory=Counter)
 
 
 class FaultyServer:
@@ -47,15 +46,20 @@ class FaultyServer:
         self.folder, self.faults = folder, faults
         self.tokenizer = Tokenizer.from_file(str(Path(folder) / "tokenizer.json"))
         self.encode = cache(lambda text: self.tokenizer.encode(text, add_special_tokens=False).ids)
-        self.refused = set()
+        self.refused, self.names, self.seen = set(), {}, Counter()
 
     def say(self, prompt, written, seed, labels):
         """The rest of a reply, of which `written` is there."""
-        self.faults.seen[seed, len(written)] += 1
-        dice = random.Random(f"{seed} {self.faults.seen[seed, len(written)]}")
+        # Seeds depend on the model's address, so they are numbered, and every study gets the same draws.
+        if seed not in self.names:
+            self.names[seed] = f"{prompt} {len(written)}"
+            self.seen[self.names[seed]] += 1
+            self.names[seed] += f" {self.seen[self.names[seed]]}"
+        self.seen[seed, len(written)] += 1
+        dice = random.Random(f"{self.names[seed]} {self.seen[seed, len(written)]}")
         number = re.search(r"Problem (\d+)", prompt)
         if labels:
-            return labels[int(number[1]) % 3] if number and dice.random() < 0.9 else dice.choice(labels)
+            return labels[int(number[1]) % 3] if number else labels[0]
         if not number:
             return "Hello."
         length = len(written) - len(written.lstrip("m"))
@@ -108,7 +112,7 @@ class FaultyServer:
         faults.struck += bool(kind)
         if kind == "429":
             self.refused.add(seed)
-            faults.seen[seed, 0] -= 1  # nothing was drawn
+            self.seen[seed, 0] -= 1  # nothing was drawn
         if kind in ("429", "504"):
             return web.json_response({"error": {"message": "try later"}}, status=int(kind))
         if not (kind or body.get("stream")):
@@ -124,6 +128,7 @@ class FaultyServer:
                 await response.write(b"".join(b"data: %b\n\n" % orjson.dumps(each) for each in events))
                 await response.write(b'data: {"choi' if kind else b"data: [DONE]\n\n")
         if kind == "kill":
+            await asyncio.sleep(0.1)
             faults.kill()
         if kind in ("stall", "silence", "kill"):
             await asyncio.Future()

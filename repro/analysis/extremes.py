@@ -98,7 +98,7 @@ def members(level: Range, wanted: Range, tops: Floats, bottoms: Floats, lean: Le
     return sure | maybe & (order.argsort() < count)
 
 
-def leaning_entropy(counts: Floats, unknown: Floats, lean: Lean) -> Floats:
+def leaning_entropy(counts: Floats, unknown: Floats | int, lean: Lean) -> Floats:
     """In bits, from [..., level, draw]. Open votes join the commonest level, or spread over the rarer ones."""
     counts = np.sort(counts, axis=-2)
     if lean > 0:
@@ -120,7 +120,7 @@ def of_ratio(top: Range, bottom: Range, level: Range, wanted: Floats | int) -> E
 
     def end(tops: Floats, bottoms: Floats, lean: Lean) -> float:
         counted = members(level, only, tops, bottoms, lean)
-        return float(ratio(tops[counted].sum(), bottoms[counted].sum()))
+        return float(ratio(*np.array([tops, bottoms])[:, counted].sum(axis=1)))
 
     return end(top.low, bottom.high, -1), end(top.high, bottom.low, 1)
 
@@ -152,7 +152,7 @@ def of_share(level: Range, wanted: int) -> Extremes:
 
 
 def of_entropy(level: Range) -> Extremes:
-    if not (count := unsure(level).sum()):
+    if not (count := int(unsure(level).sum())):
         return None
     sure = (level.low[level.low == level.high, None] == LEVELS).sum(axis=0, dtype=float)[:, None]
     return leaning_entropy(sure, count, -1).item(), leaning_entropy(sure, count, 1).item()

@@ -38,7 +38,7 @@ class Drafts:
     def of(self, call: Completion) -> Draft:
         key = f"{call.seed}/{hash(tuple(call.prompt))}"
         self.continued |= key in self._saved
-        draft = self._opened[key] = self._saved.pop(key, None) or Draft()
+        draft = self._opened[key] = self._saved.pop(key, Draft())
         return draft
 
     @property

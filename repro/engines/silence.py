@@ -21,6 +21,7 @@ STREAMING_SECONDS = 1.0
 @dataclass(eq=False, slots=True)
 class OpenRequest:
     limit: asyncio.Timeout
+    priority: int
     heard: float
     """When it was sent, or last got tokens."""
     first_token: float | None = None
@@ -32,23 +33,33 @@ class SilenceWatch:
         self._open: set[OpenRequest] = set()
         self.heard = self._worked = time.monotonic()
         """When any request last got tokens."""
-        self.streams = False
+        self._streams = False
         """Tokens have been seen to arrive as they are drawn, so no proxy holds replies back."""
+        self._served: dict[int, float] = {}
+        """For each priority, when the latest request that has had a token was sent."""
 
     @asynccontextmanager
-    async def request(self) -> AsyncIterator[OpenRequest]:
+    async def request(self, priority: int) -> AsyncIterator[OpenRequest]:
         """Raises TimeoutError if it stalls."""
         async with asyncio.timeout(None) as limit:
-            self._open.add(request := OpenRequest(limit, time.monotonic()))
+            self._open.add(request := OpenRequest(limit, priority, time.monotonic()))
             try:
                 yield request
             finally:
                 self._open.discard(request)
 
     def got_tokens(self, request: OpenRequest) -> None:
-        self.heard = request.heard = time.monotonic()
-        request.first_token = request.first_token or request.heard
-        self.streams |= request.heard - request.first_token >= STREAMING_SECONDS
+        now = time.monotonic()
+        if not request.first_token:
+            request.first_token = now
+            self._served[request.priority] = max(request.heard, self._served.get(request.priority, 0))
+        self.heard = request.heard = now
+        self._streams |= now - request.first_token >= STREAMING_SECONDS
+
+    def is_queued(self, request: OpenRequest) -> bool:
+        """Whether its generation has plainly not begun: earlier requests are streaming, and no later one is."""
+        overtaken = request.first_token or request.heard <= self._served.get(request.priority, 0)
+        return self._streams and not overtaken and time.monotonic() - self.heard < 2 * TICK_SECONDS
 
     async def run(self) -> None:
         tokens = None

@@ -49,7 +49,6 @@ class VllmBackend:
         self.context = min(served.context for served in fleet.served.values())
         self.served_model = f"{fleet.served[fleet.addresses[0]].name} (context {self.context})"
         self.concurrency = SAMPLES_PER_REPLICA * len(sessions)
-        self.cache_tokens, self.speculates = fleet.cache_tokens, fleet.speculates
 
     async def complete(self, call: Completion) -> Tokens:
         draft, refusals = draft_of(call), 0
@@ -70,7 +69,7 @@ class VllmBackend:
     async def _extend(self, address: str, call: Completion, draft: Draft) -> None:
         """Adds tokens to the draft or finishes it. Otherwise it raises."""
         had, piece = len(draft.ids), self._next_piece(call, draft)
-        draft.unseen = not (self._fleet.managed or self.watches[address].streams)
+        draft.unseen = not self._fleet.managed
         try:
             await self._receive(address, piece, draft)
         except Refusal, ReproError:
@@ -110,7 +109,7 @@ class VllmBackend:
         body = orjson.dumps(self.body(piece) | {"model": model})
         try:
             async with (
-                watch.request() as request,
+                watch.request(piece.priority) as request,
                 self._sessions[address].post("v1/completions", data=body) as response,
                 aclosing(chunks(response, piece.label_starts)) as arriving,
             ):
@@ -123,6 +122,9 @@ class VllmBackend:
                         whole = _take(chunk, piece, draft, had)
                     if draft.finished and not whole:
                         return
+        except asyncio.CancelledError:
+            draft.unseen &= not watch.is_queued(request)
+            raise
         except (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError) as error:
             raise Refusal(f"{address} took no connection: {excerpt(str(error))}") from None
         except TimeoutError:
@@ -177,8 +179,10 @@ def _take(chunk: Chunk, piece: Completion, draft: Draft, had: int) -> bool:
     if chunk.label_mass is not None:
         draft.label_mass = chunk.label_mass
     if whole := chunk.finish in ("stop", "length"):
-        at_limit = len(draft.ids) - had == piece.max_tokens and draft.ids[-1] not in piece.stop_ids
-        draft.finished = chunk.finish == "stop" or bool(piece.labels) or not at_limit
+        at_limit = chunk.finish == "length" and len(draft.ids) - had == piece.max_tokens
+        draft.finished = bool(piece.labels) or not at_limit
+    if chunk.ids and chunk.ids[-1] in piece.stop_ids:
+        draft.finished = True
     if piece.stop_text:
         # The server can't see a stop text that began in an earlier piece.
         text = draft.tail + chunk.text

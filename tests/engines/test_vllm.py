@@ -182,3 +182,22 @@ def test_a_stop_keeps_a_reply_only_if_its_tokens_were_seen(steps, intact):
         return await backend.complete(CALL)
 
     assert Script(steps, [tokens(1, finish="stop")]).run(work).ids == [3, 1][not intact :]
+
+
+@pytest.mark.parametrize("overtaken", [False, True])
+def test_a_stop_loses_nothing_of_a_request_that_is_plainly_in_the_queue(monkeypatch, overtaken):
+    async def work(backend):
+        async def start(delay, drafts):
+            await asyncio.sleep(delay)
+            CURRENT.set(drafts)
+            await backend.complete(CALL)
+
+        both = asyncio.gather(start(0.2 * overtaken, None), start(0.2 * (not overtaken), silent := Drafts()))
+        with pytest.raises(TimeoutError):
+            await asyncio.wait_for(both, 0.7)
+        return silent.intact
+
+    monkeypatch.setattr(silence, "TICK_SECONDS", 5)
+    monkeypatch.setattr(silence, "STREAMING_SECONDS", 0.05)
+    responses = [[tokens(3), 0.1, tokens(3), HANG], [HANG]]
+    assert Script(*responses[:: -1 if overtaken else 1]).run(work) != overtaken
