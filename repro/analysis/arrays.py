@@ -23,7 +23,9 @@ type Mask = NDArray[np.bool_]
 type GradeColumn = Literal["correct", "correct_authors"]
 """The column that says whether a solve is right."""
 
-MOST_VARIANTS = 400
+MOST_VARIANTS = 1_000
+MOST_PAIRED = 400
+"""Variants that are compared each with each, at a cost that grows with the square of their number."""
 MOST_DATASETS = 100
 MOST_CELLS = 5_000_000
 """Variants times problems. The paper has 11,844."""

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from repro.analysis.arrays import Floats
+from repro.analysis.arrays import MOST_PAIRED, Floats
 from repro.analysis.claims import cue_effects as cues
 from repro.analysis.claims.associations import (
     Scope,
@@ -61,7 +61,7 @@ def _agreement(scope: Scope, grid: Grid, scale: Scale, lean: Lean) -> Floats:
 
 
 def _several_models(grid: Grid) -> bool:
-    return len(grid.models) > 1
+    return len(grid.models) > 1 and len(grid.with_all_variants().rows) <= MOST_PAIRED
 
 
 def _with_rating(grid: Grid, scale: Scale, other: Probe | None, scope: Scope, lean: Lean) -> Floats:

@@ -5,7 +5,7 @@ from itertools import product
 import numpy as np
 import pandas as pd
 
-from repro.analysis.arrays import in_order
+from repro.analysis.arrays import MOST_PAIRED, in_order
 from repro.analysis.compare import Scope, compared, expectations, shown
 from repro.analysis.correlations import agreement, between_variants, mean_over_problems, over_problems
 from repro.analysis.grid import Grid
@@ -86,6 +86,8 @@ def between_models(grid: Grid, target: Target) -> TargetResult:
     grid = grid.having(grid.known(Ask("difficulty", scale)))
     if not grid.rows:
         return nothing(target)
+    if len(grid.rows) > MOST_PAIRED:
+        return TargetResult(target, reason=f"It compares at most {MOST_PAIRED} pairs of model and effort.")
     level = grid.level("difficulty", scale)
     pairs, draws = between_variants(grid, scale)
     rho = np.diag([1.0 if len(set(row[row > 0])) > 1 else np.nan for row in level])
