@@ -10,6 +10,7 @@ import subprocess
 import sys
 from contextlib import contextmanager
 from functools import cache
+from itertools import pairwise
 from pathlib import Path
 
 import orjson
@@ -43,7 +44,13 @@ def make_app(folder, delay=0.0):
             ids = encode(say(dice, (body["structured_outputs"] or {}).get("choice"))) + end
         if delay:
             await asyncio.sleep(delay)
-        return reply({"choices": [{"token_ids": ids[: body["max_tokens"]]}], "usage": {}})
+        finish, ids = "length" if len(ids) > body["max_tokens"] else "stop", ids[: body["max_tokens"]]
+        if not body.get("stream"):
+            return reply({"choices": [{"token_ids": ids}], "usage": {}})
+        cuts = [0, *range(1, len(ids), body["stream_interval"]), None]  # vLLM sends the first token by itself
+        choices = ({"token_ids": ids[a:b], "finish_reason": None if b else finish} for a, b in pairwise(cuts))
+        events = b"".join(b"data: %b\n\n" % orjson.dumps({"choices": [each]}) for each in choices)
+        return web.Response(body=events + b"data: [DONE]\n\n", content_type="text/event-stream")
 
     async def chat(request):
         body = orjson.loads(await request.read())

@@ -22,6 +22,7 @@ class Draft:
     cached: int = 0
     label_mass: float | None = None
     finished: bool = False
+    broke: bool = False
     unseen: bool = False
     """The server may have drawn tokens that can't be continued from here."""
 

@@ -85,6 +85,7 @@ class VllmBackend:
             if fruitless and self._fleet.managed and not await healthy(address):
                 raise Refusal(str(broken)) from None  # it died with this request in its queue
             draft.unseen |= fruitless
+            draft.broke = True
             with waiting_for(f"{address} to answer again"):
                 await self._fleet.revive(address)
             if draft.unseen:
@@ -106,7 +107,9 @@ class VllmBackend:
         """Returns once the piece is whole. Raises Refusal or Break, or what `chunks` raises."""
         watch, had, whole = self.watches[address], len(draft.ids), False
         model = piece.variant.adapter.digest if piece.variant.adapter else self._fleet.served[address].name
-        body = orjson.dumps(self.body(piece) | {"model": model})
+        # Each break loses the tokens that were held back, and on a slow server their wait passes for silence.
+        interval = 1 if draft.broke else STREAM_INTERVAL
+        body = orjson.dumps(self.body(piece) | {"model": model, "stream_interval": interval})
         try:
             async with (
                 watch.request(piece.priority) as request,
@@ -167,7 +170,6 @@ class VllmBackend:
             "return_token_ids": True,
             "priority": call.priority,
             "stream": True,
-            "stream_interval": STREAM_INTERVAL,
             "stream_options": {"include_usage": True},
             "include_stop_str_in_output": True,  # or the text would lag behind the tokens
         }

@@ -100,6 +100,7 @@ def test_a_broken_reply_is_continued_from_its_tokens_with_a_seed_of_its_own(endi
     assert script.complete().ids == [3, 4, 5, 6, 1]
     sent = [(body["prompt"], body["max_tokens"], body["priority"]) for body in script.bodies]
     assert sent == [([7, 8], 100, 0), *[([7, 8, 3, 4], 98, -1)] * 2, ([7, 8, 3, 4, 5], 97, -1)]
+    assert [body["stream_interval"] for body in script.bodies] == [vllm.STREAM_INTERVAL, 1, 1, 1]
     assert len({body["seed"] for body in script.bodies}) == 3
 
 
