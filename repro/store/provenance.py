@@ -13,7 +13,6 @@ from pydantic import BaseModel, TypeAdapter
 from repro.core.records import Origin, Problem
 from repro.core.resources import ROOT
 from repro.store.database import Store
-from repro.store.pinning import pinned as pinned
 
 LIBRARIES = (
     "difficulty-repro", "torch", "transformers", "tokenizers", "vllm", "openai", "google-genai",
