@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from repro.analysis.results import Outcome
     from repro.grading.grader import Grader
     from repro.problems.load import Lookup
+    from repro.report.comparing import Comparison
+    from repro.run.merging import Merged
 
 Folder = str | PathLike[str]
 Sandbox = Literal["docker", "local"]
@@ -117,6 +119,20 @@ def load_run(run: Folder, *, text: bool = False) -> "pd.DataFrame":
 
     with read_run(Path(run)) as store:
         return sample_table(store, text)
+
+
+def compare(*runs: Folder) -> "Comparison":
+    """Do what `repro compare` does. The result has the differences as `table`, and the `warnings`."""
+    from repro.report.comparing import compare_runs
+
+    return compare_runs([Path(run) for run in runs])
+
+
+def merge(*runs: Folder, run: Folder, sandbox: Sandbox | None = None) -> "Merged":
+    """Do what `repro merge` does. `runs` are run folders or bundles, and `run` is a new folder."""
+    from repro.run.merging import merge_runs
+
+    return merge_runs([Path(each) for each in runs], Path(run), sandbox)
 
 
 def grade(
