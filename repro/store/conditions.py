@@ -56,10 +56,8 @@ def read_conditions(store: Store, name: str) -> Conditions:
 
 
 def latest_profile(steps: Mapping[str, Mapping[str, Any]]) -> Mapping[str, Any]:
-    """The fields of the profile that last drew samples into a run; none for an imported table."""
-    return next(
-        (step["profile"] for step in reversed(list(steps.values())) if step["step"] == "reproduce"), {}
-    )
+    """The fields of the profile that last drew samples into a run; none if they were imported or recorded."""
+    return next((step["profile"] for step in reversed(list(steps.values())) if "profile" in step), {})
 
 
 def _digest(body: str) -> str:
