@@ -74,6 +74,9 @@ def _measured(timer: Timer) -> list[str]:
     )
     return [
         f"The hours follow the pace that this run has measured, in tokens a second: {rates}.",
+        f"They count {timer.pace.machine.count} GPU hours for each hour of the run."
+        if timer.pace.machine.count > 1
+        else "They are hours of the run itself, however many cards its servers have.",
         f"Weights that have not run yet are corrected alike. The range is a factor of {SPREAD} either way.",
     ]
 
