@@ -110,6 +110,8 @@ def test_an_endpoint_that_the_run_does_not_use_is_checked_before_it_is_stored(cl
     ended = cli(
         "reproduce",
         "table1",
+        "--profile",
+        "paper",
         "--model",
         "gpt-6.1-terra",
         "--data",
