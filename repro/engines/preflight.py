@@ -4,6 +4,7 @@ import asyncio
 import dataclasses
 import re
 from collections.abc import Awaitable, Callable
+from functools import partial
 
 from repro.core.errors import ReproError
 from repro.core.records import Message, Reply
@@ -29,17 +30,28 @@ async def preflight(engine: ForcingEngine, *variants: Variant) -> None:
     """For the variants that the engine will draw. Only a model that is run at a budget of 0 must stop thinking."""
     by_thinking = {variant.budget > 0: variant for variant in variants}
     faults = [_tokenizer_fault(engine), *(_template_fault(engine.chat, each) for each in by_thinking)]
-    checks = [_label_fault(engine, variants[0])]
+    checks = [(_label_fault, variants[0])]
     if plain := by_thinking.get(False):
-        checks.append(_off_fault(engine, plain))
+        checks.append((_off_fault, plain))
     if thinking := by_thinking.get(True):
-        checks += [_markers_fault(engine, thinking), _cut_fault(engine, thinking)]
+        checks += [(_markers_fault, thinking), (_cut_fault, thinking)]
     try:
-        faults += await asyncio.gather(*checks)
+        faults += await asyncio.gather(*(_retried(partial(check, engine, each)) for check, each in checks))
     except SampleError as error:
         faults += [f"{error}. Use vLLM 0.36 or later, or the embedded engine."]
     if found := list(dict.fromkeys(filter(None, faults))):
         raise ReproError(f"The preflight of {variants[0].source} failed: " + " Also, ".join(found))
+
+
+async def _retried(check: Callable[[], Awaitable[str | None]]) -> str | None:
+    """One dropped connection is no fault of the model."""
+    for _ in range(TRIES - 1):
+        try:
+            return await check()
+        except SampleError as error:
+            if not error.retry:
+                raise
+    return await check()
 
 
 def _tokenizer_fault(engine: ForcingEngine) -> str | None:

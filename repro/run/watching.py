@@ -63,12 +63,12 @@ def _announcing_interrupts(messages: SimpleQueue[str | None]) -> Iterator[None]:
 
 
 def _what_was_kept(progress: RunProgress) -> str:
-    sentences = [f"Stopped. The {progress.drawn:,} samples that had finished are stored."]
-    if progress.kept:
-        sentences.append(f"{progress.kept:,} in flight keep their tokens, and will be continued.")
-    if progress.abandoned:
-        sentences.append(f"{progress.abandoned:,} in flight are lost, and will count as redrawn.")
-    return " ".join([*sentences, "Run the same command to go on."])
+    counts = {
+        "In flight, and kept to be continued": progress.kept,
+        "In flight and lost, which will count as redrawn": progress.abandoned,
+    }
+    caught = "".join(f" {words}: {count:,}." for words, count in counts.items() if count)
+    return f"Samples drawn and stored before the stop: {progress.drawn:,}.{caught}"
 
 
 def _watch(progress: RunProgress, store: Store, messages: SimpleQueue[str | None]) -> None:

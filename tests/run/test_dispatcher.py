@@ -15,11 +15,12 @@ from repro.core.errors import ReproError
 from repro.engines.base import SampleError, Tokens
 from repro.engines.drafts import draft_of
 from repro.engines.forcing import ForcingEngine
+from repro.engines.preflight import ODD_LABELS, preflight
 from repro.report.status import status_lines
 from repro.store.database import read_run, write_run
 from repro.store.importing import import_table
 from repro.store.status import gaps_by_cue, run_status
-from tests.engines.scripted import scripted_engine
+from tests.engines.scripted import scripted_engine, variant
 from tests.faulty_server import serving
 from tests.run.test_scheduler import Obliging, schedule
 
@@ -126,6 +127,20 @@ def test_shared_thinking_that_is_lost_counts_for_every_effort(store, failure, ke
     schedule(store, engine, **settings)
     assert run_status(store)[["stored", "redrawn"]].to_numpy().tolist() == [[6, counts]] * 2
     assert store.query("SELECT total(thinking LIKE 'kept%') FROM texts") == [(12 * keeps,)]
+
+
+def test_one_dropped_connection_does_not_fail_the_preflight():
+    engine, drops = scripted_engine(answer=ODD_LABELS[0]), [SampleError("broke", begun=True)]
+    complete = engine.backend.complete
+
+    async def dropping(call):
+        if drops:
+            raise drops.pop()
+        return await complete(call) if call.labels else Tokens([5] * call.max_tokens)
+
+    engine.backend.complete = dropping
+    asyncio.run(preflight(engine, variant(0)))
+    assert not drops
 
 
 def test_status_shows_an_unknown_token_count_as_unknown(tmp_path):

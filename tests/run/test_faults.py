@@ -162,7 +162,7 @@ def test_a_run_that_is_interrupted_during_long_replies_continues_them(rig, tmp_p
                 rig.draw("server", url, tmp_path, concurrency=1)
         said = capfd.readouterr().err
         rig.draw("server", url, tmp_path)
-    assert said.count(watching.STOPPING) == 5 and "will be continued" in said
+    assert said.count(watching.STOPPING) == 5 and "kept to be continued: 1." in said
     found = outcome(tmp_path)
     assert not found.unknown
     assert_unbiased(found, rig.clean("server", 1.6))
