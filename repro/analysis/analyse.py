@@ -3,12 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache, partial
+from math import nan
 
 from repro.analysis.claims.definitions import claims_of
 from repro.analysis.claims.judging import covered, in_words, judge_claim, tested_on
+from repro.analysis.correlations import FEWEST_POINTS
 from repro.analysis.grid import Grid
 from repro.analysis.registry import analyses
-from repro.analysis.results import TargetResult
+from repro.analysis.results import Claim, TargetResult
 from repro.core.run_data import RunData
 from repro.protocol.targets import NEEDS, Target
 from repro.protocol.tuning import is_tuned
@@ -17,7 +19,7 @@ from repro.protocol.tuning import is_tuned
 def analyse(run_data: RunData, targets: Sequence[Target]) -> list[TargetResult]:
     """One result for each target, in order. The same samples give the same results, in any order of rows."""
     grids = cache(partial(study_grid, run_data))
-    claim = cache(lambda name: judge_claim(grids(False), name))
+    claim = cache(lambda name: _unless_too_few(judge_claim(grids(False), name)))
     results = []
     for target in targets:
         result = _compute(grids(target.finetuned), target)
@@ -51,6 +53,11 @@ def _compute(grid: Grid, target: Target) -> TargetResult:
     return replace(
         result, lacks=lacks, notes=(*result.notes, *([reason] if lacks else []), *_coverage(result))
     )
+
+
+def _unless_too_few(claim: Claim) -> Claim:
+    """A few problems decide nothing, and their correlation of 1 or -1 would only mislead."""
+    return replace(claim, value=nan, low=nan, high=nan) if claim.problems < FEWEST_POINTS else claim
 
 
 def _covered_by_claims(grid: Grid, target: Target) -> str:

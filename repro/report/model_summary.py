@@ -5,7 +5,7 @@ from math import isnan
 
 from repro.analysis.own.auroc import CHANCE
 from repro.analysis.own.findings import Caution, CueCost, Doubt, ModelFindings
-from repro.analysis.own.intervals import Span
+from repro.analysis.own.intervals import FEWEST, Span
 from repro.analysis.results import TargetResult
 from repro.analysis.targets.routing import FOLDS
 from repro.protocol.models import label
@@ -194,6 +194,8 @@ def _cost(kind: str, cost: CueCost) -> str:
             clear.append(f"{'raises' if span.low > 0 else 'lowers'} {effect}")
         elif -small < span.low and span.high < small:
             clear.append(f"hardly changes {effect}")
+        elif span.value == 0 and span.problems >= FEWEST and isnan(span.low):
+            clear.append(f"made no difference on any problem to {noun}")
         elif span.defined:
             unclear.append(effect)
     if not clear:
@@ -215,8 +217,8 @@ def _routing(found: ModelFindings) -> Iterator[str]:
     else:
         verdict = "There are too few problems to tell whether the rating helps"
     yield (
-        f"Against always taking effort {routing.against}, choosing the budget by rating saves "
-        f"{_figure(routing.saved, 'z.1f', '%')} of the tokens and changes accuracy by "
+        f"Against always taking effort {routing.against}, choosing the budget by rating changes tokens by "
+        f"{_figure(routing.saved.scaled(-1), '+z.1f', '%')} and accuracy by "
         f"{_figure(routing.points, '+z.1f', ' points')}. {verdict}: it gains "
         f"{_figure(routing.gain, '+z.1f', ' points')} over choosing at random for the same cost."
         f"{_doubted(found, _ON_RATINGS)}"

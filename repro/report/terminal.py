@@ -15,7 +15,15 @@ from repro.report.exports import flush_right, mark_line, quotes_table
 from repro.report.model_summary import CAUTIONS, opening, summary_title
 from repro.report.record import Report
 from repro.report.summary import SECTIONS, absences, explanation, headline, section_of
-from repro.report.text_tables import TextTable, claims_table, listed, one_line, prominent, text_table
+from repro.report.text_tables import (
+    TOO_FEW_SAMPLES,
+    TextTable,
+    claims_table,
+    listed,
+    one_line,
+    prominent,
+    text_table,
+)
 
 LOG_WIDTH = 150
 _STYLES = {
@@ -83,6 +91,8 @@ def _print_results(console: Console, report: Report) -> None:
             None, [*(text_table(table) for table in tables if table.rows), quotes_table(result)]
         ):
             _print_table(console, layout, mark_line(report.marks))
+        if result.tables and not report.legible(result.tables[0]).rows:
+            _lines(console, ["", f"{result.tables[0].title}: {TOO_FEW_SAMPLES}"])
         _lines(console, result.notes, "dim")
     if claims := [claim for claim in report.claims if not (report.own_only and math.isnan(claim.value))]:
         _print_table(console, claims_table(claims), [])

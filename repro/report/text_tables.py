@@ -17,6 +17,7 @@ MOST_NOTES = 5
 _SENTENCE = re.compile(r"\S.*?(?:\.(?= [A-Z])|$)")
 SIGNS = {"match": " =", "mismatch": " !", "inconclusive": " ?"}
 CLAIM_DIGITS = 3
+TOO_FEW_SAMPLES = "this run has too few samples, or too few rated levels, for any of its values."
 
 
 def number(value: float, digits: int) -> str:

@@ -51,6 +51,12 @@ def test_a_perfect_order_of_a_few_problems_is_not_sure():
     assert not auroc([1, 2, 3, 4], [1, 1, 1, 1]).span().defined
 
 
+def test_nearly_constant_ratings_at_several_budgets_decide_nothing_on_eight_problems():
+    rng = np.random.default_rng(2)
+    spans = [auroc(rng.random((3, 8)) < 0.1, rng.random((3, 8)) < 0.5).span() for _ in range(ROUNDS)]
+    assert np.mean([span.low > 0.5 or span.high < 0.6 for span in spans]) < 0.05
+
+
 def test_on_many_problems_the_intervals_are_the_usual_ones():
     rng = np.random.default_rng(1)
     before, after = rng.lognormal(6, 0.5, (2, 2000))

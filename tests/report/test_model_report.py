@@ -197,7 +197,8 @@ def test_no_rho_comes_from_two_cells():
             [level > 1], problem_id=f"p{number}"
         )
     for target in "table1", "predictors":
-        values = result(from_rows(rows), target).values
+        found = result(from_rows(rows), target)
+        values = [*found.values, *found.claims]
         assert values and all(np.isnan(value.value) for value in values)
 
 

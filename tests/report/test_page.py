@@ -50,10 +50,21 @@ def page(browser, report):
     page.close()
 
 
-def test_the_first_screen_says_where_the_run_stands(page, report):
-    for part in ("standing-reproduced", "standing-mismatch", "standing-undecided", "differences"):
-        box = page.locator(f"#{part}").bounding_box()
-        assert box["y"] + box["height"] <= page.viewport_size["height"]
+def on_the_first_screen(page, part):
+    box = page.locator(part).first.bounding_box()
+    return box["y"] + box["height"] <= page.viewport_size["height"]
+
+
+def test_the_first_screen_says_where_a_run_of_the_papers_models_stands(browser, small_run):
+    with browser.new_page() as page:
+        page.goto((build_report(small_run).folder / "index.html").as_uri())
+        for part in ("standing-reproduced", "standing-mismatch", "standing-undecided", "differences"):
+            assert on_the_first_screen(page, f"#{part}")
+
+
+def test_the_first_screen_is_about_the_users_model_and_the_verdict_follows(page, report):
+    assert page.inner_text("h1").startswith(f"{MODEL} on ")
+    assert all(on_the_first_screen(page, part) for part in ("#verdict", ".cautions", ".answers"))
     assert "Table 1" in page.inner_text("#standing-undecided")
     assert f"It has {MODEL}, which" in page.inner_text("#differences")
     assert "numeric scale" in page.inner_text("#standing-absent")

@@ -42,7 +42,9 @@ class Auroc:
             return Span()
         # An AUROC is never noisier than a proportion of the rarer outcome's count, by Birnbaum and Klose's bound.
         sizes = (self._least, max(self._least, self._failing * self._passing))
-        return proportion(value, self._linear.noise, min(self._failing, self._passing), sizes, problems)
+        units = min(self._failing, self._passing)
+        # Ratings that hardly vary show hardly any noise, so a made-up problem that ranks last is added.
+        return proportion(value, float(np.hypot(self._linear.noise, CHANCE / units)), units, sizes, problems)
 
     def minus(self, other: Auroc) -> Span:
         """Paired: both must be over the same problems."""
