@@ -88,7 +88,6 @@ def test_a_larger_cell_is_refused(reported, column):
 def test_as_many_variants_as_an_import_takes_reach_the_report(reported, monkeypatch):
     assert importing.MAX_VARIANTS <= arrays.MOST_VARIANTS
     monkeypatch.setattr(importing, "MAX_VARIANTS", 3)
-    monkeypatch.setattr(arrays, "MOST_VARIANTS", 3)
     monkeypatch.setattr("repro.analysis.targets.ratings.MOST_PAIRED", 2)
     assert "at most 2 pairs" not in reported([{"model": "a"}, {"model": "b"}], "figure3")
     assert "at most 2 pairs" in reported([{"model": "c"}], "figure3")
