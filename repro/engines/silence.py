@@ -7,6 +7,7 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass
 
 from repro.serving.probe import activity
+from repro.serving.servers import HUNG_SECONDS
 
 TICK_SECONDS = 5.0
 BETWEEN_TOKENS_SECONDS = 60.0
@@ -33,6 +34,7 @@ class SilenceWatch:
         self._open: set[OpenRequest] = set()
         self.heard = self._worked = time.monotonic()
         """When any request last got tokens."""
+        self._holds_requests = False
         self._streams = False
         """Tokens have been seen to arrive as they are drawn, so no proxy holds replies back."""
         self._served: dict[int, float] = {}
@@ -66,7 +68,9 @@ class SilenceWatch:
         while True:
             await asyncio.sleep(TICK_SECONDS)
             quiet = self._open and time.monotonic() - self.heard > TICK_SECONDS
-            if quiet and (found := await activity(self._address)):
+            found = await activity(self._address) if quiet else None
+            self._holds_requests = bool(found and found.requests)
+            if found:
                 if found.requests and tokens not in (None, found.tokens):
                     self._worked = time.monotonic()
                 tokens = found.tokens
@@ -78,7 +82,9 @@ class SilenceWatch:
         if request.first_token:
             return request.heard + BETWEEN_TOKENS_SECONDS
         heard = max(request.heard, self.heard)
-        return max(heard, min(self._worked, heard + OTHERS_SECONDS)) + self._patience
+        # One step of a slow server can take minutes, and it counts no token until the step is over.
+        patience = max(self._patience, HUNG_SECONDS * self._holds_requests)
+        return max(heard, min(self._worked, heard + OTHERS_SECONDS)) + patience
 
     def __str__(self) -> str:
         """Completes "Waiting for"; empty if nothing is."""

@@ -29,8 +29,8 @@ def tokens(*ids, text="", finish=None):
 class Script:
     """Each response is a status, or steps: events, raw bytes, pauses in seconds, `BREAK` or `HANG`."""
 
-    def __init__(self, *responses, busy=False):
-        self.responses, self.busy, self.bodies = list(responses), busy, []
+    def __init__(self, *responses, holds=0, busy=False):
+        self.responses, self.holds, self.busy, self.bodies = list(responses), holds, busy, []
 
     async def completions(self, request):
         self.bodies.append(await request.json())
@@ -56,7 +56,7 @@ class Script:
     async def metrics(self, request):
         moved = time.monotonic() * self.busy
         return web.Response(
-            text=f"vllm:num_requests_waiting{{}} 1\nvllm:generation_tokens_total{{}} {moved}\n"
+            text=f"vllm:num_requests_waiting{{}} {self.holds}\nvllm:generation_tokens_total{{}} {moved}\n"
         )
 
     def run(self, work=lambda backend: backend.complete(CALL)):
@@ -152,14 +152,17 @@ def test_a_refusal_has_not_begun(responses, retry):
     assert (caught.value.begun, caught.value.retry) == (False, retry)
 
 
-def test_a_request_in_the_queue_of_a_busy_server_is_left_alone():
+@pytest.mark.parametrize(("busy", "hung_seconds"), [(True, 0.8), (False, 60)])
+def test_a_request_in_the_queue_of_a_busy_or_slow_server_is_left_alone(monkeypatch, busy, hung_seconds):
+    monkeypatch.setattr(silence, "HUNG_SECONDS", hung_seconds)
+
     async def work(backend):
         waiting = asyncio.ensure_future(backend.complete(CALL))
         await asyncio.sleep(1)
         assert "has sent no token for 1 s" in waited_for()[0]
         return await waiting
 
-    assert Script([2.0, tokens(1, finish="stop")], busy=True).run(work).ids == [1]
+    assert Script([2.0, tokens(1, finish="stop")], holds=1, busy=busy).run(work).ids == [1]
 
 
 def test_without_metrics_the_tokens_of_other_requests_show_that_a_server_is_busy():
