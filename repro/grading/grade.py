@@ -6,7 +6,7 @@ from typing import Literal
 type Grading = Literal["default", "authors"]
 GRADINGS: tuple[Grading, ...] = ("default", "authors")
 
-RULES = 2
+RULES = 3
 """Raise it with any change that can move a verdict, so that no run mixes verdicts from before and after."""
 
 type Verdict = Literal[
