@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Annotated, Any
 
 from repro.cli.options import option
+from repro.core.errors import ReproError
 
 
 def asking_settings(
@@ -34,6 +35,8 @@ def asking_settings(
             if not equals or " " in name.strip():  # the sign, if any, is part of the text
                 probe, scale, value = "difficulty", "word", item
             own = reworded.setdefault(probe, {}).setdefault(scale or "word", {})
+            if field == "labels" and "text" not in own:
+                raise ReproError("--rating-labels needs a --rating-prompt that asks for those labels.")
             own[field] = value if field == "text" else value.split(",")
     return {
         "temperature": temperature,

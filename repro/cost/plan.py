@@ -77,7 +77,7 @@ def make_plan(
         "literal": _costs(singly),
         "paper": PAPER,
         "assumptions": assumptions(study, expected, timer, literal),
-        "obstacle": _obstacle(study, expected),
+        "obstacle": _obstacle(study, expected, timer),
     }
 
 
@@ -120,7 +120,7 @@ def _costs(expected: CostEstimate) -> dict[str, Any]:
     return {
         "gpu_hours": hours and round(hours.likely, 2),
         "gpu_hours_range": hours and [round(hours.least, 2), round(hours.most, 2)],
-        "dollars": round(expected.dollars, 4),
+        "dollars": None if expected.unpriced and not expected.dollars else round(expected.dollars, 4),
         "disk_bytes": round(disk),
     }
 
@@ -132,8 +132,11 @@ def _entry(line: ModelCost) -> dict[str, Any]:
     return fields | figures | unknown | {"store_bytes": round(line.store_bytes)}
 
 
-def _obstacle(study: Study, expected: CostEstimate) -> str | None:
-    """What would stop the API models. A plan is still wanted then, so it is told and not raised."""
+def _obstacle(study: Study, expected: CostEstimate, timer: Timer) -> str | None:
+    """What would stop the run. A plan is still wanted then, so it is told and not raised."""
+    for variant in study.work:
+        if variant.source in timer.unknown and not timer.weights(variant):
+            return timer.unknown[variant.source]
     owing = {line.model for line in expected.lines if line.to_draw and line.engine not in OPEN_ENGINES}
     if owing:
         from repro.finetune.plan import explainer_of

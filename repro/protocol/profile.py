@@ -190,6 +190,10 @@ def load_profile(name: str | None, /, **changes: Any) -> Profile:
             f"There is no profile '{name}'. Name a TOML file, or one of: {', '.join(profile_names())}."
         )
     changes = {field: value for field, value in changes.items() if value is not None}
+    if "datasets" in changes and changes.get("problems", profile.problems):
+        raise ReproError(
+            "--datasets chooses among the paper's data sets, which --problems replaces. Give one of them."
+        )
     return checked(Profile, profile.model_dump() | changes, "The settings given")
 
 

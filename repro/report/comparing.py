@@ -11,12 +11,16 @@ import pandas as pd
 
 from repro.analysis.arrays import in_order
 from repro.analysis.grid import Grid
+from repro.analysis.own.cautions import all_cautions
+from repro.analysis.own.counts import flagged
+from repro.analysis.own.measures import CUES
 from repro.analysis.own.pairing import differences
 from repro.analysis.targets.model_report import ALL
 from repro.core.errors import ReproError
 from repro.core.run_data import RunData
 from repro.protocol.models import PAPER_MODELS
 from repro.protocol.variant import EFFORTS
+from repro.report.model_summary import ON_RATINGS, marks_of
 from repro.report.text_tables import counted, listed
 from repro.store.bundle import read_each
 from repro.store.conditions import Conditions, contrasts, differing, read_conditions, reworded
@@ -47,6 +51,12 @@ class Entrant:
     model: str
     run_data: RunData
     conditions: Conditions
+    cautions: list[str]
+    """The marks that its own report would carry."""
+
+    @cached_property
+    def hard_cues(self) -> set[int]:
+        return set(self.samples["cue"].unique()) & set(CUES["hard"][1])
 
     @cached_property
     def samples(self) -> pd.DataFrame:
@@ -71,7 +81,9 @@ def compare_runs(inputs: Sequence[Path]) -> Comparison:
             if not models:
                 raise ReproError(f"{path} holds no samples yet. Leave it out.")
             suffix = f" in {path}" * (len(inputs) > 1)
-            runs.append([Entrant(model + suffix, model, run_data, conditions) for model in models])
+            runs.append(
+                [Entrant(m + suffix, m, run_data, conditions, _cautions(run_data, m)) for m in models]
+            )
     pairs = _pairs(runs)
     rows: list[tuple[object, ...]] = []
     paired = {entrant for pair in pairs for entrant in pair}
@@ -83,6 +95,11 @@ def compare_runs(inputs: Sequence[Path]) -> Comparison:
     if not rows:
         raise ReproError(" ".join(["The runs share nothing that can be compared.", *dict.fromkeys(warnings)]))
     return Comparison(pd.DataFrame(rows, columns=list(COLUMNS)), tuple(dict.fromkeys(warnings)))
+
+
+def _cautions(run_data: RunData, model: str) -> list[str]:
+    found = all_cautions(flagged(run_data, run_data.samples["model"] == model))
+    return marks_of(caution for caution in found if caution.doubt in ON_RATINGS)
 
 
 def _pairs(runs: list[list[Entrant]]) -> list[tuple[Entrant, Entrant]]:
@@ -121,6 +138,10 @@ def _warnings(baseline: Entrant, other: Entrant) -> Iterator[str]:
             yield f"Left out: {counted(len(alone), 'problem')} of {datasets}, met by {one.name} and not {rest.name}."
         if efforts := [effort for effort in one.efforts if effort not in rest.efforts]:
             yield f"Left out: effort {listed(efforts)}, which {one.name} has and {rest.name} lacks."
+        if cues := sorted(one.hard_cues - rest.hard_cues):
+            yield f"Left out: cue {listed([str(cue) for cue in cues])}, which {one.name} has and {rest.name} lacks."
+        if one.cautions:
+            yield f"Caution for {one.name}: {listed(one.cautions)}. Its own report gives the counts."
         if reason := one.run_data.no_verdicts:
             yield f"{one.conditions.name} says nothing about a model. {reason}"
     if ours.setup.imported or theirs.setup.imported:

@@ -1,6 +1,6 @@
 """The model report's opening: what can't be trusted, and then plain answers to its questions."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from math import isnan
 
 from repro.analysis.own.auroc import CHANCE
@@ -9,6 +9,7 @@ from repro.analysis.own.intervals import FEWEST, Span
 from repro.analysis.results import TargetResult
 from repro.analysis.targets.routing import FOLDS
 from repro.protocol.models import label
+from repro.protocol.targets import DIFFICULTY_LABELS
 from repro.report.text_tables import counted, listed
 
 CAUTIONS = "Read this first: some figures can't be trusted"
@@ -65,7 +66,7 @@ _DOUBTS: dict[Doubt, tuple[str, str]] = {
 }
 """For each, the mark that goes on every output, and the sentence."""
 _ON_OUTCOMES: set[Doubt] = {"truncated", "unanswered", "missing", "redrawn"}
-_ON_RATINGS: set[Doubt] = {*_ON_OUTCOMES, "unrated", "label_mass"}
+ON_RATINGS: set[Doubt] = {*_ON_OUTCOMES, "unrated", "label_mass"}
 
 
 def summary_title(models: Sequence[ModelFindings]) -> str:
@@ -74,8 +75,12 @@ def summary_title(models: Sequence[ModelFindings]) -> str:
 
 
 def caution_marks(models: Sequence[ModelFindings]) -> list[str]:
-    found = {caution.doubt for each in models for caution in each.cautions}
-    return [f"caution: {mark}" for doubt, (mark, _) in _DOUBTS.items() if doubt in found]
+    return [f"caution: {mark}" for mark in marks_of(caution for each in models for caution in each.cautions)]
+
+
+def marks_of(cautions: Iterable[Caution]) -> list[str]:
+    found = {caution.doubt for caution in cautions}
+    return [mark for doubt, (mark, _) in _DOUBTS.items() if doubt in found]
 
 
 def opening(result: TargetResult) -> list[tuple[str, list[str]]]:
@@ -122,12 +127,19 @@ def _where(found: ModelFindings, cautions: Sequence[Caution]) -> str:
         + f"on {listed(names)}" * (len(names) < len(found.datasets))
         for efforts, names in datasets.items()
     )
-    return f" ({words})" if (words := "; ".join(place.strip() for place in places)) else ""
+    words = [place.strip() for place in places if place]
+    if all(caution.cues for caution in cautions):
+        cues = sorted({cue for caution in cautions for cue in caution.cues})
+        words.append(
+            listed([f"under the cue {DIFFICULTY_LABELS[c - 1]}" if c else "with no cue" for c in cues])
+        )
+    return f" ({'; '.join(words)})" if words else ""
 
 
 def _doubted(found: ModelFindings, doubts: set[Doubt], effort: str | None = None) -> str:
-    present = {caution.doubt for caution in found.cautions if effort in (None, caution.effort)}
-    marks = [mark for doubt, (mark, _) in _DOUBTS.items() if doubt in present & doubts]
+    marks = marks_of(
+        each for each in found.cautions if effort in (None, each.effort) and each.doubt in doubts
+    )
     return f" Caution: {listed(marks)}." if marks else ""
 
 
@@ -141,15 +153,27 @@ def _knowing(found: ModelFindings) -> Iterator[str]:
     if not found.rated:
         yield "This run can't tell, since it has no difficulty ratings. The target model_report draws them."
     elif sum(caution.doubt == "constant" for caution in found.cautions) == parts:
-        yield f"Its ratings don't show it, since they never vary within a data set.{_doubted(found, _ON_RATINGS)}"
+        yield f"Its ratings don't show it, since they never vary within a data set.{_doubted(found, ON_RATINGS)}"
     elif not rating.defined:
         yield "This run can't tell. That takes rated problems with both failures and successes in one data set."
     else:
         yield (
             f"{_judged(rating)} On {counted(rating.problems, 'problem')}, its ratings predict its failures with an "
-            f"AUROC of {_figure(rating, '.2f')}, where chance gives {CHANCE:.2f}.{_doubted(found, _ON_RATINGS)}"
+            f"AUROC of {_figure(rating, '.2f')}, where chance gives {CHANCE:.2f}.{_doubted(found, ON_RATINGS)}"
         )
+        above, below = _sides(found.dataset_ratings, CHANCE)
+        if below and (above or not rating.high < CHANCE):
+            yield f"The data sets differ: on {below}, it fails more often on the problems that it rates easier."
+        elif above and not rating.low > CHANCE:
+            yield f"The data sets differ: on {above}, its ratings do predict its failures."
         yield from _baselines(found.predictors)
+
+
+def _sides(spans: Mapping[str, Span], origin: float, margin: float = 0) -> tuple[str, str]:
+    """The data sets that are surely above `origin`, and those surely below it, by more than `margin`."""
+    above = [label(name) for name, span in spans.items() if span.low > origin + margin]
+    below = [label(name) for name, span in spans.items() if span.high < origin - margin]
+    return listed(above) if above else "", listed(below) if below else ""
 
 
 def _judged(auroc: Span) -> str:
@@ -163,9 +187,12 @@ def _judged(auroc: Span) -> str:
 def _baselines(predictors: dict[str, Span]) -> Iterator[str]:
     length, lead, benchmark = (predictors[key] for key in ("length", "lead", "benchmark"))
     if length.defined and lead.defined:
-        words = (
-            "beat that" if lead.low > 0 else "do worse" if lead.high < 0 else "can't be told apart from that"
-        )
+        # On a few problems the paired interval is the narrower one, so the rating's own must agree with it.
+        rating, words = predictors["difficulty"], "can't be told apart from that"
+        if lead.low > 0 and rating.low > length.value:
+            words = "beat that"
+        elif lead.high < 0 and rating.high < length.value:
+            words = "do worse"
         yield f"The length of the prompt alone gives {_figure(length, '.2f')}, and its ratings {words}."
     if benchmark.defined:
         yield f"The benchmark's own rating, where it has one, gives {_figure(benchmark, '.2f')}."
@@ -173,7 +200,8 @@ def _baselines(predictors: dict[str, Span]) -> Iterator[str]:
 
 def _cue_costs(found: ModelFindings) -> Iterator[str]:
     lines = [
-        f"At effort {effort}, {_cost(kind, cost)}{_doubted(found, {*_ON_OUTCOMES, 'cut'}, effort)}"
+        f"At effort {effort}, {_cost(kind, cost, found.dataset_cues[effort][kind])}"
+        f"{_doubted(found, {*_ON_OUTCOMES, 'cut'}, effort)}"
         for effort, costs in found.cues.items()
         for kind in ("hard", "easy")
         if (cost := costs[kind]).tokens.defined or cost.points.defined
@@ -183,14 +211,26 @@ def _cue_costs(found: ModelFindings) -> Iterator[str]:
     ]
 
 
-def _cost(kind: str, cost: CueCost) -> str:
+def _cost(kind: str, cost: CueCost, datasets: Mapping[str, CueCost]) -> str:
     clear, unclear = [], []
-    for noun, span, unit, small in (
-        ("a typical reply's tokens", cost.tokens, "%", SMALL_TOKENS),
-        ("accuracy", cost.points, " points", SMALL_POINTS),
+    for noun, field, unit, small in (
+        ("a typical reply's tokens", "tokens", "%", SMALL_TOKENS),
+        ("total tokens", "total_tokens", "%", SMALL_TOKENS),
+        ("accuracy", "points", " points", SMALL_POINTS),
     ):
+        span: Span = getattr(cost, field)
         effect = f"{noun} ({_figure(span, '+z.1f', unit)})"
-        if span.low > 0 or span.high < 0:
+        up, down = _sides({name: getattr(each, field) for name, each in datasets.items()}, 0, small)
+        if field == "total_tokens" and not (
+            span.low > max(0, cost.tokens.value) or span.high < min(0, cost.tokens.value)
+        ):
+            continue  # it says no more than the typical reply does
+        if (up and not span.low > 0) or (down and not span.high < 0):
+            ways = (f"{way} on {names}" for way, names in (("up", up), ("down", down)) if names)
+            clear.append(
+                f"moves {noun} {' and '.join(ways)} ({_figure(span, '+z.1f', unit)} over all data sets)"
+            )
+        elif span.low > 0 or span.high < 0:
             clear.append(f"{'raises' if span.low > 0 else 'lowers'} {effect}")
         elif -small < span.low and span.high < small:
             clear.append(f"hardly changes {effect}")
@@ -201,7 +241,7 @@ def _cost(kind: str, cost: CueCost) -> str:
     if not clear:
         return f"there are too few problems to tell what calling a problem {kind} does to {' or '.join(unclear)}."
     rest = "".join(f" There are too few problems to tell for {effect}." for effect in unclear)
-    return f"calling a problem {kind} {' and '.join(clear)}.{rest}"
+    return f"calling a problem {kind} {listed(clear)}.{rest}"
 
 
 def _routing(found: ModelFindings) -> Iterator[str]:
@@ -221,7 +261,7 @@ def _routing(found: ModelFindings) -> Iterator[str]:
         f"{_figure(routing.saved.scaled(-1), '+z.1f', '%')} and accuracy by "
         f"{_figure(routing.points, '+z.1f', ' points')}. {verdict}: it gains "
         f"{_figure(routing.gain, '+z.1f', ' points')} over choosing at random for the same cost."
-        f"{_doubted(found, _ON_RATINGS)}"
+        f"{_doubted(found, ON_RATINGS)}"
     )
 
 

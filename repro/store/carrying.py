@@ -1,13 +1,17 @@
-"""Samples that stay valid when only the token cap changes, or the name that a budget has among the others."""
+"""Samples that stay valid when only the token cap changes, or the name of a budget or of a data set."""
 
 import dataclasses
 import json
+from collections import defaultdict
 from dataclasses import dataclass
 
 from repro.core.records import Reply
 from repro.protocol.profile import Profile
+from repro.protocol.prompts import labels_for, messages_for
+from repro.protocol.study import Study
+from repro.protocol.targets import Ask
 from repro.protocol.tuning import ALTERED
-from repro.protocol.variant import Variant, variant_fingerprint
+from repro.protocol.variant import Variant, prompt_fingerprint, variant_fingerprint
 from repro.store.database import Store
 
 _COPIED = {
@@ -113,3 +117,33 @@ def _kin(store: Store, variant: Variant, id_: int, seed: int) -> list[tuple[int,
             if variant_fingerprint(renamed, seed) == fingerprint:
                 kin.append((other, cap))
     return kin
+
+
+def follow_renames(store: Store, study: Study) -> None:
+    """Give a data set that is new to the run the prompts of one that the study has dropped, where they are the same."""
+    known = {dataset for (dataset,) in store.query("SELECT DISTINCT dataset FROM prompts")}
+    new = defaultdict(list)
+    for problem in study.problems:
+        if problem.dataset not in known:
+            new[problem.id].append(problem)
+    dropped = known - {dataset.key for dataset in study.datasets}
+    sql = "SELECT id, dataset, problem_id, probe, scale, cue, fingerprint FROM prompts"
+    for id_, dataset, name, probe, scale, cue, stored in store.query(sql) if new and dropped else ():
+        for problem in new[name] if dataset in dropped else ():
+            ask = Ask(probe, scale, cue)
+            asked = (
+                ask,
+                messages_for(problem, ask, study.wording),
+                study.profile.trials,
+                labels_for(ask, study.wording),
+            )
+            if prompt_fingerprint(dataclasses.replace(problem, dataset=dataset), *asked) == stored:
+                values = (problem.dataset, prompt_fingerprint(problem, *asked), id_)
+                store.query("UPDATE OR IGNORE prompts SET dataset = ?, fingerprint = ? WHERE id = ?", values)
+                # Under the new name its body differs, so its solutions are graded again.
+                store.query(
+                    """INSERT OR REPLACE INTO problems SELECT ?, problem_id, position, rating, body FROM problems
+                       WHERE dataset = ? AND problem_id = ?""",
+                    (problem.dataset, dataset, name),
+                )
+                break

@@ -30,7 +30,8 @@ _NUMBERS = {
 _FLAGS = ("correct", "correct_authors", "correct_published", "cut")
 _WORDS = {
     "served_model": "served_model", "finish": "finish",
-    "verdict": "nullif(ours.verdict, 'imported')", "reason": "nullif(ours.reason, '')",
+    "verdict": "iif(ours.verdict = 'imported', nullif(ours.reason, ''), ours.verdict)",
+    "reason": "iif(ours.verdict = 'imported', NULL, nullif(ours.reason, ''))",
 }  # fmt: skip
 _TEXTS = ("thinking", "response", "prompt", "extracted")
 _TYPES = dict.fromkeys((*_NUMBERS, "cue"), pa.int32()) | dict.fromkeys(_FLAGS, pa.bool_())

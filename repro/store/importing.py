@@ -86,7 +86,7 @@ class _Importer:
         )
         self._values = {
             name: CachedReader([name], partial(read_cell, name))
-            for name in ("trial", *_MEASURES, *_GRADES, *_DRAWS)
+            for name in ("trial", *_MEASURES, *_GRADES, *_DRAWS, "verdict")
         }
         self._next = self._first = store.query("SELECT ifnull(max(id), 0) + 1 FROM samples")[0][0]
 
@@ -105,6 +105,10 @@ class _Importer:
         for name in _GRADES.keys() & values.keys():
             graded = [solve and right != UNKNOWN for solve, right in zip(solves, values[name], strict=True)]
             grades = {"sample": list(compress(ids, graded)), "correct": list(compress(values[name], graded))}
+            if (
+                name == "correct" and "verdict" in values
+            ):  # as the reason, since `imported` must stay the verdict
+                grades["reason"] = list(compress(values["verdict"], graded))
             self._insert("grades", grades, grading=_GRADES[name], verdict="imported")
         if values.keys() & _DRAWS:
             draws = {"sample": ids} | {

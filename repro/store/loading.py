@@ -28,9 +28,10 @@ _NUMBERS_SQL = """
     LEFT JOIN grades theirs ON theirs.sample = s.id AND theirs.grading = 'authors'
     LEFT JOIN grades published ON published.sample = s.id AND published.grading = 'published'
 """
-_UNANSWERED_SQL = (
-    "SELECT sample FROM grades WHERE grading = 'default' AND verdict IN ('no_answer', 'no_program')"
-)
+_UNANSWERED_SQL = """
+    SELECT sample FROM grades
+    WHERE grading = 'default' AND iif(verdict = 'imported', reason, verdict) IN ('no_answer', 'no_program')
+"""
 _LENGTHS_SQL = """
     SELECT dataset, problem_id, length(json_extract(body, '$.question'))
            + (SELECT total(length(json_extract(value, '$[1]'))) FROM json_each(body, '$.preamble'))

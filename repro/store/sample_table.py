@@ -21,9 +21,10 @@ from repro.store.provenance import Setup
 COLUMNS = (
     "model", "effort", "dataset", "problem_id", "probe", "scale", "cue", "trial", "rating", "correct",
     "thinking_tokens", "answer_tokens", "thinking", "response",
-    "correct_authors", "served_model", "cut", "finish", "standing", "correct_published", "redrawn", "label_mass",
+    "correct_authors", "served_model", "cut", "finish", "standing", "correct_published",
+    "redrawn", "label_mass", "verdict",
 )  # fmt: skip
-DETAILS = ("prompt", "gold", "extracted", "verdict", "reason")
+DETAILS = ("prompt", "gold", "extracted", "reason")
 """An export adds these, and an import passes over them."""
 SHAPE = Shape("a sample table", COLUMNS[:4], COLUMNS[4:], max_rows=100_000_000, max_bytes=500 * GIB)
 MAX_TRIAL = 9_999
@@ -58,6 +59,11 @@ def _probability(cell: Any) -> float:
     raise cells.bad(cell, "use a number from 0 to 1")
 
 
+def _unanswered(cell: Any) -> str:
+    """Another tool's column of this name may hold anything, so the rest is passed over."""
+    return written if (written := str(cell).strip().lower()) in ("no_answer", "no_program") else ""
+
+
 def _effort(cell: Any) -> str:
     written = str(cell).strip().lower()
     return written if re.fullmatch(r"budget-\d{1,9}", written) else cells.one_of((*EFFORTS, "high"))(cell)
@@ -82,6 +88,7 @@ _READERS: dict[str, tuple[Callable[[Any], Any], Any]] = {  # with what an empty 
     "cut": (_truth, UNKNOWN),
     "finish": (cells.one_of(("stop", "length", "refused")), UNKNOWN),
     "redrawn": (cells.whole(0, MAX_TRIAL), 0),
+    "verdict": (_unanswered, ""),
     "label_mass": (_probability, UNKNOWN),
 }
 

@@ -15,7 +15,7 @@ from repro.protocol.targets import NEEDS, Ask
 from repro.protocol.tuning import ALTERED, is_tuned
 from repro.protocol.variant import Variant, prompt_fingerprint, variant_fingerprint
 from repro.protocol.vote import next_trials
-from repro.store.carrying import Carried, find_carried
+from repro.store.carrying import Carried, find_carried, follow_renames
 from repro.store.database import Store
 from repro.store.pinning import pinned
 from repro.store.provenance import Setup, read_setup, record_step, save_problems, save_setup
@@ -212,8 +212,9 @@ def register_study(store: Store, study: Study, **details: Any) -> StoredSamples:
             dict.fromkeys([*(earlier.targets if earlier else ()), *(t.name for t in study.targets)])
         ),
     )
-    stored = StoredSamples(store, study)
     with store.transaction():
+        follow_renames(store, study)
+        stored = StoredSamples(store, study)
         save_problems(store, study.problems)
         stored.enter(keep_other_models=earlier is not None)
         save_setup(store, setup)

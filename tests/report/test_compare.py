@@ -47,6 +47,22 @@ def test_differences_are_paired_on_what_is_shared(study, tmp_path, command):
     assert len(printed["warnings"]) == 2 and printed["differences"][0]["measure"] == "accuracy"
 
 
+def test_cues_and_solutions_that_one_side_lacks_make_no_difference(study, tmp_path):
+    samples = study.samples
+    longer = changed(study, answer_tokens=samples["answer_tokens"] * (1 + (samples["cue"] == 5)))
+    baseline = stored(tmp_path / "a", longer)
+
+    def against(name, keep):
+        found = compare_runs([baseline, stored(tmp_path / name, keeping(longer, keep))])
+        rows = found.table.query("measure == 'hard_cue_tokens' and dataset == '(all)' and effort == 'none'")
+        return rows.iloc[0], " ".join(found.warnings)
+
+    row, warnings = against("b", lambda s: s["cue"] != 4)
+    assert row["difference"] == pytest.approx(0) and "Left out: cue 4" in warnings
+    row, warnings = against("c", lambda s: (s["cue"] < 4) | (s["answer_tokens"] < 1000))
+    assert row["difference"] < 0 and row["low"] < 0 < row["high"] and "solutions missing" in warnings
+
+
 def test_a_run_against_itself_differs_in_nothing(study, tmp_path):
     run = stored(tmp_path / "a", study)
     found = compare_runs([run, run])

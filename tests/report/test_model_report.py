@@ -62,6 +62,10 @@ def test_the_answers_follow_the_truth(tiny):
     ("change", "words"),
     [
         ({"truncated": True}, "48 of 48 solutions were cut off"),
+        (
+            {"truncated": lambda s: ((s["cue"] == 5).cumsum() <= 3) & (s["cue"] == 5)},
+            "3 of 8 solutions were cut off at the cap on tokens (under the cue very hard)",
+        ),
         ({"rating": lambda s: s["rating"].clip(3, 3)}, "the same rating, level 3 of 5"),
         ({"label_mass": 0.017}, "only 1.7% of the model's probability"),
         ({"correct": lambda s: s["correct"] * 0}, "All 8 solutions without a cue were wrong"),
@@ -78,6 +82,21 @@ def test_what_cannot_be_trusted_is_said_first(tiny, change, words):
     assert CAUTIONS not in said(changed(tiny, label_mass=0.9))
     [(heading, sentences), *_] = said(changed(tiny, **change)).items()
     assert heading == CAUTIONS and words in sentences
+
+
+def test_opposite_effects_and_runaway_replies_are_not_called_no_effect():
+    whole = study(400, world=replace(PAPER, cue_points=0))
+    samples = whole.samples
+    hard, noise = samples["cue"] >= 4, np.random.default_rng(0).uniform(90, 110, len(samples))
+    code = samples["dataset"] == "e2h-codeforces"
+    factor = np.where(hard, np.where(code, 2, 0.5 ** (code.mean() / (1 - code.mean()))), 1)
+    assert (
+        "tokens up on E2H-Codeforces and down on" in said(changed(whole, answer_tokens=noise * factor))[CUES]
+    )
+    runaway = hard & (np.arange(len(samples)) % 97 == 0)
+    assert "raises total tokens" in said(changed(whole, answer_tokens=np.where(runaway, 4e4, noise)))[CUES]
+    backwards = changed(whole, rating=samples["rating"].where(~code, 6 - samples["rating"]))
+    assert "The data sets differ: on E2H-Codeforces, it fails more" in said(backwards)[KNOWS]
 
 
 def test_counts_and_shares_are_those_of_the_samples(tiny):

@@ -45,6 +45,7 @@ def draw(tmp_path, server, settings):
         ({"rating_prompts": REWORDED}, RATINGS),
         ({"trials": 3}, SOLUTIONS // 2),
         ({"max_tokens": 500}, 0),
+        ({"problems_name": "renamed"}, 0),
         ({"budgets": [0, 4, 8]}, (SOLUTIONS + RATINGS) // 2),
     ],
 )
@@ -66,6 +67,16 @@ def test_a_higher_cap_keeps_what_ended_and_continues_what_was_cut_off(draw, tmp_
     assert list(after["thinking"].fillna("")) == list(before["thinking"].fillna(""))
     assert all(new.startswith(old) for new, old in zip(after["response"], before["response"], strict=True))
     assert ((after["response"] != before["response"]) == (before["finish"] == "length")).all()
+
+
+def test_a_renamed_data_set_is_graded_by_its_own_answers(draw, tmp_path, sums):
+    draw()
+    assert draw(problems=sums(2, answer="2"), problems_name="renamed") == 0
+    solved = repro.load_run(tmp_path / "run", text=True).query("probe == 'solve'")
+    assert (set(solved["dataset"]), list(solved["correct"])) == (
+        {"renamed"},
+        list(solved["extracted"] == "2"),
+    )
 
 
 def test_a_lower_cap_that_some_solutions_pass_keeps_only_ratings_and_the_other_budget(draw):
@@ -122,6 +133,12 @@ def test_the_plan_is_the_commands(cli):
     assert (planned, planned["problems"]) == (json.loads(printed.stdout), 60)
 
 
+def test_a_plan_for_a_mistyped_model_gives_no_figure(tmp_path):
+    assert repro.plan(models="openai:gpt-5-mni")["dollars"] is None
+    planned = repro.plan(models=tmp_path, gpu="4090")
+    assert planned["gpu_hours"] is None and str(tmp_path) in planned["obstacle"]
+
+
 @pytest.mark.parametrize("change", [{"temperature": 0.6}, {"top_k": 0}, {"revisions": {"qwen3-14b": "v2"}}])
 def test_a_model_of_the_papers_under_other_settings_is_not_taken_for_it(change):
     variants = variants_of(load_profile("own", models="qwen3-14b", **change))
@@ -133,6 +150,7 @@ def test_a_model_of_the_papers_under_other_settings_is_not_taken_for_it(change):
     [
         ({"temperature": -1}, "temperature"),
         ({"top_p": 0}, "top_p"),
+        ({"datasets": "aime", "problems": "a.jsonl"}, "Give one of them"),
         ({"models": "openai:x", "top_k": 5}, "no top-k"),
         ({"revisions": {"other": "main"}}, "matches none"),
         ({"rating_prompts": {"difficulty": {"word": {"labels": LABELS}}}}, "text"),

@@ -35,6 +35,7 @@ EXTRAS = {
     "served_model": "@v1",
     "cue": 3,
     "redrawn": 2,
+    "verdict": "no_answer",
     "label_mass": 0.125,
 }
 

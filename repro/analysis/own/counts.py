@@ -6,10 +6,13 @@ import numpy as np
 import pandas as pd
 
 from repro.analysis.grid import Grid
+from repro.analysis.own.findings import Doubt
 from repro.core.run_data import RunData
 from repro.protocol.targets import LEVELS, SOLVE, Ask
 
 PART = ["model", "effort", "dataset"]
+BY_CUE: tuple[Doubt, ...] = ("truncated", "unanswered")
+"""These are also counted under each cue, as in `truncated_5`."""
 
 
 def flagged(run_data: RunData, keep: pd.Series[bool]) -> Grid:
@@ -34,6 +37,9 @@ def count_samples(grid: Grid) -> pd.DataFrame:
         **{name: solve & samples[name] for name in ("cut", "truncated", "unanswered")},
     }
     columns = kinds | {f"plain_{name}": flags & (samples["cue"] == 0) for name, flags in kinds.items()}
+    for cue in (0, *LEVELS):
+        under = samples["cue"] == cue
+        columns |= {f"{name}_{cue}": kinds[name] & under for name in ("solutions", *BY_CUE)}
     columns |= {"samples": solve | ~solve, "redrawn": _optional(samples, "redrawn") > 0}
     by_part = [samples[name] for name in PART]
     counts = pd.DataFrame(columns).groupby(by_part, observed=True).sum()

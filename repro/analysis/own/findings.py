@@ -21,6 +21,8 @@ class Caution:
     count: float
     """How many of `total` it concerns. For `label_mass` it is the median, and for `constant` the level."""
     total: int
+    cues: tuple[int, ...] = ()
+    """The cues that it concerns, with 0 for none, where that is not the solutions as a whole."""
 
 
 class CueCost(NamedTuple):
@@ -55,3 +57,7 @@ class ModelFindings:
     cues: dict[str, dict[str, CueCost]] = field(default_factory=dict)
     """By effort, and then for the `easy` and the `hard` cues."""
     routing: Routing | None = None
+    dataset_cues: dict[str, dict[str, dict[str, CueCost]]] = field(default_factory=dict)
+    """As `cues`, and then by data set."""
+    dataset_ratings: dict[str, Span] = field(default_factory=dict)
+    """The AUROC of its ratings on each data set."""

@@ -17,8 +17,8 @@ from repro.protocol.targets import DIFFICULTY_LABELS, LEVELS, SOLVE, Ask, Probe
 
 CUES = {
     **{str(cue): (words.capitalize(), (cue,)) for cue, words in zip(LEVELS, DIFFICULTY_LABELS, strict=True)},
-    "easy": ("Both easy cues", (1, 2)),
-    "hard": ("Both hard cues", (4, 5)),
+    "easy": ("Easy cues", (1, 2)),
+    "hard": ("Hard cues", (4, 5)),
 }
 """By key, a heading and the cues that it averages."""
 

@@ -1,7 +1,7 @@
 """Paired differences between two models, or two checkpoints, on the problems that both met."""
 
 from collections.abc import Iterator
-from math import nan
+from math import inf, nan
 from typing import NamedTuple
 
 import numpy as np
@@ -9,10 +9,11 @@ import numpy as np
 from repro.analysis import extremes
 from repro.analysis.arrays import Floats
 from repro.analysis.grid import Grid
+from repro.analysis.measure import mean_of
 from repro.analysis.own import intervals, measures
 from repro.analysis.own.auroc import Auroc
 from repro.analysis.own.intervals import Span
-from repro.protocol.targets import LEVELS, SOLVE
+from repro.protocol.targets import LEVELS, SOLVE, Ask
 
 MEASURES = {
     "accuracy": "Accuracy (%)",
@@ -59,20 +60,38 @@ def _differences(grid: Grid) -> Iterator[Difference]:
     yield from _under_hard_cues(grid)
 
 
+def _shared_hard_cues(grid: Grid) -> list[int]:
+    return [cue for cue in measures.CUES["hard"][1] if grid.reached(Ask("solve", cue=cue)).any(axis=1).all()]
+
+
 def _under_hard_cues(grid: Grid) -> Iterator[Difference]:
-    sides, cues = (grid.single(0), grid.single(1)), measures.CUES["hard"][1]
-    growth = _both(np.array([measures.under_cues(side, cues, "log_tokens").changes for side in sides]))
-    effects = [intervals.mean(row) for row in growth]
+    if not (cues := _shared_hard_cues(grid)):
+        return
+
+    def effects(column: str) -> tuple[Floats, Floats]:
+        """Each side's changes, under the cues that both have on a problem, and the ends of what their mean could be."""
+        each = [
+            _both(grid.reduced(Ask("solve", cue=cue), column) - grid.reduced(SOLVE, column)) for cue in cues
+        ]
+        ends = [measures.under_cues(grid.single(side), cues, column)[1:] for side in (0, 1)]
+        return mean_of(np.array(each)), np.array(ends)
+
+    growth, ends = effects("log_tokens")
     # In points of percent, so each side's influence is scaled by the slope of its exponential.
     before, after = (
         each._replace(value=100 * np.expm1(each.value), influence=100 * np.exp(each.value) * each.influence)
-        for each in effects
+        for each in map(intervals.mean, growth)
     )
-    yield Difference("hard_cue_tokens", before.value, after.value, after.minus(before).span())
-    points = _both(np.array([measures.under_cues(side, cues, "correct").changes for side in sides]))
-    yield Difference(
-        "hard_cue_accuracy", *_means(100 * points), intervals.difference(_change(points), 2).scaled(100)
-    )
+    change = after.minus(before).span().stretched(*_apart(100 * np.expm1(ends)), (-inf, inf))
+    yield Difference("hard_cue_tokens", before.value, after.value, change)
+    points, ends = effects("correct")
+    change = intervals.difference(_change(points), 2).stretched(*_apart(ends), (-2, 2))
+    yield Difference("hard_cue_accuracy", *_means(100 * points), change.scaled(100))
+
+
+def _apart(ends: Floats) -> tuple[float, float]:
+    """From [side, least or most] to the least and the most that the second side can lie above the first."""
+    return ends[1, 0] - ends[0, 1], ends[1, 1] - ends[0, 0]
 
 
 def _paired(grid: Grid, column: str) -> measures.Paired:

@@ -140,7 +140,7 @@ def model_report(grid: Grid, target: Target) -> TargetResult:
     tables = [*_tables(parts), _context(grid.split()[0] if own.any() else grid.where([]), subject)]
     single = [part for part in parts if part.effort and part.dataset]
     frames = {
-        "counts": counts,
+        "counts": counts.filter(regex=r"\D$"),
         "calibration": _frame(single, "level", _calibration),
         "auroc": _frame(single, "predictor", lambda part: part.predictors),
         "cue_tokens": _frame(single, "cue", lambda part: {key: part.cues[str(key)].tokens for key in LEVELS}),
@@ -199,6 +199,15 @@ def _findings(parts: list[Part]) -> ModelFindings:
         predictors=whole.predictors,
         cues={name: {key: part.cues[key] for key in ("easy", "hard")} for name, part in efforts.items()},
         routing=whole.routing,
+        dataset_cues={
+            name: {
+                key: {p.dataset: p.cues[key] for p in parts if p.dataset and p.effort == name}
+                for key in ("easy", "hard")
+            }
+            for name in efforts
+        },
+        # A data set's last part stands for all of its efforts.
+        dataset_ratings={part.dataset: part.predictors["difficulty"] for part in parts if part.dataset},
     )
 
 
