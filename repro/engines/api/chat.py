@@ -44,6 +44,7 @@ class ChatClient:
         self._session = open_session(access)
         self.features: dict[int, EndpointFeatures] = {}
         """By thinking budget."""
+        self._thinks_apart = False
 
     async def send(self, request: Request, beat: Callable[[], None]) -> ApiReply:
         features = self.features[request.variant.budget]
@@ -56,8 +57,9 @@ class ChatClient:
             # The context is shorter than the prompt and the cap together. Without a cap, the reply gets the rest.
             del body[features.cap_field]
             reply = await self._post(body, beat)
+        self._thinks_apart |= reply.thinks_apart
         with well_formed():
-            return reply.finished(request, features.may_think, features.own_ending)
+            return reply.finished(request, features.may_think, features.own_ending, self._thinks_apart)
 
     async def close(self) -> None:
         await self._session.close()

@@ -62,7 +62,12 @@ class ChatReply:
                 self._ending = native if "error" in native else ending.lower()
         return bool(thinking or content)
 
-    def finished(self, request: Request, may_think: bool, own_ending: str | None) -> ApiReply:
+    @property
+    def thinks_apart(self) -> bool:
+        return bool(self._thinking)
+
+    def finished(self, request: Request, may_think: bool, own_ending: str | None, apart: bool) -> ApiReply:
+        """`apart` says that this server has been seen to take the thinking out of the content."""
         if self._ending is None and not self._complete:
             raise Fault("lost", "the stream broke off before the reply's end")
         prompt, output, counted, cached = _counts(self._usage)
@@ -72,7 +77,9 @@ class ChatReply:
         thinks = request.variant.budget > 0
         thinking, text = self._thinking, self._content
         if not thinking.strip():
-            thinking, text = _split(text, may_think, unfinished=thinks and finish == "length" and not counted)
+            thinking, text = _split(
+                text, may_think, unfinished=thinks and finish == "length" and not (counted or apart)
+            )
         if counted == output and text.strip():  # SGLang counts a reply that never thought as all thinking
             counted = 0
         if thinking.strip():

@@ -266,6 +266,15 @@ def test_surrogates_are_joined_across_events_or_replaced(run, says, stored):
     assert run(Endpoint(thinks=False, says=says), [0])[0].response == stored
 
 
+def test_a_cut_off_answer_is_not_taken_for_thinking_where_the_server_keeps_them_apart(run):
+    def cut(reply):
+        reply["choices"] = [{"message": {"content": "and " * 900}, "finish_reason": "length"}]
+        reply["usage"] = {"prompt_tokens": 9, "completion_tokens": 900}
+
+    [reply] = run(Endpoint(BUDGETS, alters=in_the_study(cut)), [100])
+    assert (reply.thinking_tokens, reply.answer_tokens, reply.finish) == (0, 900, "length")
+
+
 def test_with_thinking_off_a_tag_that_the_prompt_asks_for_is_part_of_the_answer(run):
     text = "<reasoning>2 + 2</reasoning> 4"
     endpoint = Endpoint(thinks=False, alters=in_the_study(ending(message={"content": text})))

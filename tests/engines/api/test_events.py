@@ -62,7 +62,7 @@ def test_an_odd_value_anywhere_in_a_reply_gives_a_fault_or_a_sound_reply(place, 
     try:
         with well_formed():
             reply.add({"model": model, "choices": [choice], "usage": usage}, {})
-            made = reply.finished(REQUEST, True, "stop")
+            made = reply.finished(REQUEST, True, "stop", apart=False)
     except Fault:
         return
     assert isinstance(made.text, str) and isinstance(made.served, str)
