@@ -19,6 +19,7 @@ ENDINGS: dict[str | None, Finish] = {
 """Any other finish reason means that the provider, and not the model, ended the reply."""
 MARKER_TOKENS = 4
 """What the markers of an empty thinking take, which some servers count as reasoning."""
+FEW_EVENTS = 8
 _OUTER_MARKERS = re.compile(r"\A\s*(?:<[^>]*>(?:thought)?|\[\w+\])|(?:<[^<>]*>|\[/\w+\])\.?\s*\Z")
 
 
@@ -37,6 +38,7 @@ class ChatReply:
         self._usage: dict[str, Any] = {}
         self._ending: str | None = None
         self._complete = False
+        self._thinking_events = self._content_events = 0
 
     def add(self, event: dict[str, Any], headers: Mapping[str, str]) -> bool:
         """Whether the event brought text. Raises Fault for an error that came under HTTP 200."""
@@ -53,6 +55,8 @@ class ChatReply:
             raise Fault("lost", str(fault)) if begun or (usage or {}).get("completion_tokens") else fault
         self._thinking += thinking
         self._content += content
+        self._thinking_events += bool(thinking)
+        self._content_events += bool(content)
         self._refusal += message.get("refusal") or ""
         self._served, self._usage = str(event.get("model") or self._served), usage or self._usage
         if ending := choice.get("finish_reason"):
@@ -83,7 +87,11 @@ class ChatReply:
         if counted == output and text.strip():  # SGLang counts a reply that never thought as all thinking
             counted = 0
         if thinking.strip():
-            counted = counted or max(1, round(output * len(thinking) / len(thinking + text)))
+            events = self._thinking_events + self._content_events
+            # Characters are a poor measure where prose leads to formulas, so a stream of single tokens goes first.
+            by_token = self._thinking_events and events >= max(output / 2, FEW_EVENTS)
+            share = self._thinking_events / events if by_token else len(thinking) / len(thinking + text)
+            counted = counted or max(1, round(output * share))
         elif finish == "length" and not text.strip():  # cut off in thinking that is not shown
             counted = counted or output
         elif not thinks and counted <= MARKER_TOKENS:

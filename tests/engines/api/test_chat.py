@@ -275,6 +275,19 @@ def test_a_cut_off_answer_is_not_taken_for_thinking_where_the_server_keeps_them_
     assert (reply.thinking_tokens, reply.answer_tokens, reply.finish) == (0, 900, "length")
 
 
+def test_uncounted_thinking_is_measured_by_the_streams_tokens(run):
+    def by_token(reply):
+        deltas = [{"reasoning_content": "therefore "}] * 100 + [{"content": "1"}] * 900
+        end = {
+            "choices": [{"finish_reason": "stop"}],
+            "usage": {"prompt_tokens": 9, "completion_tokens": 1000},
+        }
+        return event_stream(*({"model": "m", "choices": [{"delta": delta}]} for delta in deltas), end)
+
+    [reply] = run(Endpoint(BUDGETS, alters=in_the_study(by_token)), [100])
+    assert (reply.thinking_tokens, reply.answer_tokens) == (100, 900)
+
+
 def test_with_thinking_off_a_tag_that_the_prompt_asks_for_is_part_of_the_answer(run):
     text = "<reasoning>2 + 2</reasoning> 4"
     endpoint = Endpoint(thinks=False, alters=in_the_study(ending(message={"content": text})))
