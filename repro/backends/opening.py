@@ -116,6 +116,7 @@ async def checked_engine(
     """Budget forcing on the backend, once it has passed the preflight."""
     engine = ForcingEngine(backend, chat_format(variants[0]))
     engine.concurrency = options.concurrency or engine.concurrency
+    engine.repeatable = getattr(backend, "repeatable", False)
     await preflight(engine, *variants)
     return engine
 

@@ -42,6 +42,8 @@ class Engine(ABC):
     """How many samples the scheduler should keep in flight."""
     detached = False
     """Its work goes on, and is picked up by the next run, when a draw is cancelled. So nobody need wait for it."""
+    repeatable = False
+    """A request always gives the same reply, so a draw that a stop throws away biases nothing."""
 
     @abstractmethod
     async def draw(self, request: Request) -> Reply:

@@ -70,6 +70,7 @@ class Dispatcher:
         self.engine, self.progress = engine, progress
         self._gate = asyncio.Semaphore(engine.concurrency)
         self._failed_in_a_row = 0
+        self._stop_loses_draws = not (engine.detached or engine.repeatable)
 
     async def has_room(self) -> None:
         """Returns when every sample that is waiting has been sent and the engine can take more."""
@@ -112,8 +113,8 @@ class Dispatcher:
             return lost - bool(earlier.draft and drafts.continued)
 
         for attempts_left in reversed(range(ATTEMPTS)):
-            # Written ahead, since a kill leaves no time for it. A batch job outlives a kill.
-            self.progress.recorder.add(Unfinished(placed.place, lost + (not self.engine.detached)))
+            # Written ahead, since a kill leaves no time for it.
+            self.progress.recorder.add(Unfinished(placed.place, lost + self._stop_loses_draws))
             try:
                 reply = await attempt
                 rating = _rating(placed.request, reply)
@@ -151,7 +152,7 @@ class Dispatcher:
             draft = drafts.saved()
             progress.kept += bool(draft)
             lost += bool(draft)
-        elif drafts and not self.engine.detached:
+        elif drafts and self._stop_loses_draws:
             progress.abandoned += 1
             lost += 1
         progress.recorder.add(Unfinished(place, lost, draft))

@@ -62,6 +62,19 @@ def test_only_draws_that_began_are_counted_and_the_count_survives_a_resume(store
     assert not store.query("SELECT * FROM unfinished")
 
 
+@pytest.mark.parametrize("repeatable", [False, True])
+def test_a_stop_leaves_nothing_redrawn_where_a_seed_fixes_the_reply(store, repeatable):
+    def stop(request):
+        raise ReproError("stopped")
+
+    engine = Obliging(stop)
+    engine.repeatable = repeatable
+    with pytest.raises(ReproError, match="stopped"):
+        schedule(store, engine, "cues")
+    schedule(store, Obliging(), "cues")
+    assert redrawn(store).total() == (0 if repeatable else engine.concurrency)
+
+
 def test_a_vote_goes_on_until_it_is_decided_without_its_redrawn_ratings(store):
     engine = Obliging(
         lambda request: "no label" if len(engine.requests) <= 4 and request is engine.requests[0] else None

@@ -32,6 +32,7 @@ class EmbeddedBackend:
         self._wake, self._closed = threading.Event(), False
         self._thread = threading.Thread(target=self._serve, name="embedded-engine", daemon=True)
         self.context = self._model.context
+        self.repeatable = self._model.dtype == torch.float32
         self.served_model = (
             f"{variant.source} ({self._model.device.type}, {str(self._model.dtype).split('.')[1]})"
         )
