@@ -24,7 +24,7 @@ def serve_arguments(
     """There is no reasoning parser: the kit cuts the thinking, and a parser would delay label constraints."""
     words = ["serve", str(weights), "--served-model-name", variants[0].source]
     words += ["--generation-config", "vllm", "--enable-prompt-tokens-details", "--disable-uvicorn-access-log"]
-    # The answer to cut thinking then goes ahead of new requests, which would push that thinking out of the cache.
+    # The answer to cut thinking then goes ahead of new requests, which push that thinking out of the cache.
     words += ["--scheduling-policy", "priority"]
     if variants[0].config_overrides:
         words += ["--hf-overrides", variants[0].config_overrides]

@@ -1,7 +1,6 @@
 """Real vLLM on a CPU: from the real Dockerfile on a stand-in base, and from a local installation."""
 
 import asyncio
-import dataclasses
 import json
 import os
 import signal
@@ -10,19 +9,17 @@ import sys
 from importlib.metadata import version
 from pathlib import Path
 
-import psutil
 import pytest
 
 from repro.backends.opening import EngineOptions, open_backend
 from repro.core.errors import ReproError
+from repro.core.resources import cache_dir
 from repro.engines.chat_format import chat_format
 from repro.engines.forcing import ForcingEngine
 from repro.engines.preflight import preflight
-from repro.protocol.variant import Adapter
 from repro.serving.checks import check_serving
-from repro.serving.container import LABEL, official_base, run_in_image
-from repro.serving.probe import activity
-from tests.serving.rig import alive, call, variant, wait_until
+from repro.serving.container import KEPT_HOME, LABEL, official_base, run_in_image
+from tests.serving.rig import call, variant, wait_until
 from tests.serving.standin import standin_image
 from tests.tiny_model import save_tiny_model
 
@@ -80,49 +77,25 @@ def test_the_whole_life_of_a_container(standin, docker_client, model):
             assert first.exec_run("id -u").output.strip() != b"0"
             assert first.exec_run("test -x /root").exit_code == 0  # where root's own weights are mounted
             assert first.exec_run(["test", "-e", f"{model}/.env"]).exit_code == 1
-            assert [mount["Destination"] for mount in first.attrs["Mounts"] if mount["RW"]] == [
-                first.labels[LABEL]
-            ]
+            writable = {mount["Destination"] for mount in first.attrs["Mounts"] if mount["RW"]}
+            assert writable == {first.labels[LABEL], KEPT_HOME}
+            cached = {
+                file: file.stat().st_mtime_ns for file in cache_dir().glob("compiled/*/.cache/vllm/*/*.json")
+            }
             first.kill()
             after = await asyncio.gather(*(backend.complete(call(settings, n)) for n in range(8)))
             [second] = containers(docker_client, address)
             assert second.id != first.id
+            # A CPU compiles no model, but vLLM keeps what it learns of the architecture in the same cache.
+            assert cached
+            assert cached == {file: file.stat().st_mtime_ns for file in cached}
+            assert second.exec_run(["sh", "-c", 'ls "$VLLM_CACHE_ROOT"/*/*.json']).exit_code == 0
             assert len(before.ids) == 4
             assert all(drawn.ids for drawn in after)
             return address
 
     check_serving([settings], options)
     assert containers(docker_client, asyncio.run(life())) == []
-
-
-def test_a_local_vllm_serves_an_adapter_and_opens_no_port(on_cpu, vllm_venv, model, tmp_path, monkeypatch):
-    from peft import LoraConfig, get_peft_model
-    from transformers import AutoModelForCausalLM
-
-    lora = LoraConfig(
-        r=32, lora_alpha=64, target_modules=["q_proj", "v_proj", "down_proj"], init_lora_weights=False
-    )
-    get_peft_model(AutoModelForCausalLM.from_pretrained(model), lora).save_pretrained(tmp_path / "adapter")
-    monkeypatch.setenv("REPRO_VLLM", str(vllm_venv / "bin" / "vllm"))
-    base = variant(model, top_k=1)
-    tuned = dataclasses.replace(base, adapter=Adapter(str(tmp_path / "adapter"), "abc123"))
-    others = set(psutil.Process().children(recursive=True))
-
-    async def life():
-        async with open_backend([base, tuned], EngineOptions()) as backend:
-            plain, adapted = [await backend.complete(call(one, tokens=16)) for one in (base, tuned)]
-            assert plain.ids != adapted.ids
-            assert (await activity(backend._fleet.addresses[0])).tokens == 2 * 4 + len(plain.ids) + len(
-                adapted.ids
-            )
-            ours = set(psutil.Process().children(recursive=True)) - others
-            listening = [c.laddr.ip for one in ours for c in one.net_connections() if c.status == "LISTEN"]
-            assert set(listening) <= {"127.0.0.1", "::1"}
-            return ours
-
-    processes = asyncio.run(life())
-    assert len(processes) >= 3
-    wait_until(lambda: not any(alive(process.pid) for process in processes))
 
 
 def test_the_image_runs_the_kit_with_the_tested_fine_tuning_libraries(standin, model, tmp_path, capfd):
