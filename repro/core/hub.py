@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -10,6 +10,7 @@ from pathlib import Path
 from repro.core.errors import ReproError
 
 HASHED_BYTES = 1 << 20
+GLIMPSE = 4096
 MODEL_FILES = (
     "*.safetensors", "pytorch_model*.bin", "adapter_model.bin", "consolidated*", "*.index.json",
     "config.json", "generation_config.json", "adapter_config.json", "*quant*_config.json", "params.json",
@@ -73,14 +74,18 @@ def chat_template(source: str, revision: str | None, *, download: bool = True) -
 
 
 def folder_digest(folder: Path) -> str:
-    return _digest(_split(folder)[0])
+    """A large file is glimpsed in every MiB, which shows an edit of one matrix and keeps a resume quick."""
+    return _digest(
+        _split(folder)[0], lambda size: (HASHED_BYTES, GLIMPSE if size > 64 * HASHED_BYTES else HASHED_BYTES)
+    )
 
 
 def whole_folder_digests(folder: Path) -> Iterator[str]:
-    """What a hash of all its files is now, and was before each of the files that no engine reads was added."""
+    """The names under which a format 1 run may know it: now, and before each file that no engine reads was added."""
     model, others = _split(folder)
     others.sort(key=lambda file: file.stat().st_mtime_ns)
-    return (_digest(model + others[:count]) for count in range(len(others), 0, -1))
+    for count in reversed(range(len(others) + 1)):
+        yield _digest(model + others[:count], lambda size: (max(size // 16, HASHED_BYTES), HASHED_BYTES))
 
 
 def _split(folder: Path) -> tuple[list[Path], list[Path]]:
@@ -91,14 +96,15 @@ def _split(folder: Path) -> tuple[list[Path], list[Path]]:
     return model, [file for file in files if file not in model]
 
 
-def _digest(files: Iterable[Path]) -> str:
-    """Large files are read in 16 places only: any training changes all of them, and a resume stays quick."""
+def _digest(files: Iterable[Path], places: Callable[[int], tuple[int, int]]) -> str:
+    """From a file's size, `places` gives how far apart its reads are, and how long."""
     digest = hashlib.sha256()
     for file in sorted(files):
         size = file.stat().st_size
         digest.update(f"{file.name}:{size}".encode())
+        stride, length = places(size)
         with file.open("rb") as stream:
-            for start in range(0, size, max(size // 16, HASHED_BYTES)):
+            for start in range(0, size, stride):
                 stream.seek(start)
-                digest.update(stream.read(HASHED_BYTES))
+                digest.update(stream.read(length))
     return digest.hexdigest()[:40]

@@ -46,6 +46,8 @@ class RunData:
     """Thinking budgets, by model and effort, where they are known."""
     unanswered: Callable[[], Sequence[int]] = tuple
     """Gives the `sample_id`s of the solutions in which the grader found no answer or program."""
+    overran: Callable[[], Sequence[int]] = tuple
+    """Gives those of the solutions whose answer closes a thinking block, so that it thought past its budget."""
     lengths: Callable[[], Mapping[tuple[str, str], int]] = dict
     """Gives the characters of each known problem's statement, by data set and problem id."""
 

@@ -76,6 +76,8 @@ def this_machine() -> Machine:
 
 
 def _find(name: str) -> Card | None:
+    if _words(name) & {"laptop", "mobile", "max"}:  # these share a name with a faster card
+        return None
     alike = [card for card in known_cards().values() if _words(card.name) <= _words(name)]
     return max(alike, key=lambda card: len(_words(card.name)), default=None)
 

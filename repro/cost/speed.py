@@ -12,7 +12,7 @@ from repro.cost.cards import Card, Machine
 from repro.engines.vllm import SAMPLES_PER_REPLICA
 from repro.protocol.models import BYTES_PER_NUMBER, Weights
 from repro.protocol.variant import Variant
-from repro.serving.fit import WIDTHS, fit, need_of
+from repro.serving.fit import LEAST_CAPABILITY, WIDTHS, fit, need_of
 from repro.serving.speculation import draft_tokens, remembered, step_tokens, users_choice
 
 TOKENS_A_STEP = {0: 1.0, 1: 1.42, 2: 1.61, 4: 1.76, 8: 1.84}
@@ -107,6 +107,8 @@ def speed_of(variant: Variant, weights: Weights, machine: Machine) -> Speed:
                 variant.source, weights, need_of([variant], weights), replace(machine, count=count).gpus
             )[0]
         except ReproError:
+            if machine.card.capability < LEAST_CAPABILITY:
+                raise
             continue
         outcome, chosen = remembered(variant.source, replica.gpus), users_choice()
         speculates = (not outcome or outcome.helps) if chosen is None else chosen

@@ -20,7 +20,7 @@ ODD_LABELS = ("purple otter", "seven kettles")
 """No model says these by itself, and their spaces show a server whose tokenizer is not ours."""
 BUDGET = 6
 TRIES = 4
-START = 8
+START = 16
 """Tokens of a reply that are searched for a marker."""
 GROUP = "preflight"
 DESCRIBE = "Name its markers in its model file, or add them to repro/core/markers.toml."

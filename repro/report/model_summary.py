@@ -29,6 +29,11 @@ _DOUBTS: dict[Doubt, tuple[str, str]] = {
         "The grader found no answer in {count} of {total} solutions{where}. They count as wrong, so accuracy may "
         "measure their form. Read some on the page.",
     ),
+    "overran": (
+        "thinking past its budget",
+        "In {count} of {total} solutions, the answer closes a thinking block{where}. The model went on thinking "
+        "after it was told to stop, so its budget did not hold, and those tokens count as answer.",
+    ),
     "missing": (
         "solutions missing",
         "{count} of {total} solutions are undrawn or ungraded{where}, and the rest may not be typical. "
@@ -65,7 +70,7 @@ _DOUBTS: dict[Doubt, tuple[str, str]] = {
     ),
 }
 """For each, the mark that goes on every output, and the sentence."""
-_ON_OUTCOMES: set[Doubt] = {"truncated", "unanswered", "missing", "redrawn"}
+_ON_OUTCOMES: set[Doubt] = {"truncated", "unanswered", "overran", "missing", "redrawn"}
 ON_RATINGS: set[Doubt] = {*_ON_OUTCOMES, "unrated", "label_mass"}
 
 

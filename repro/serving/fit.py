@@ -145,7 +145,7 @@ def _misfit(source: str, weights: Weights, need: ContextNeed, gpus: Sequence[Gpu
     return (
         f"{source} doesn't fit: with a context of {need.least:,} tokens it needs at least {wanted / GIB:.0f} GiB, "
         f"on one GPU or on 2, 4 or 8 of one kind, and this machine has {describe(gpus)}. Free the GPUs or add "
-        f"some, choose smaller models (--profile reviewer fits 24 GB), or {elsewhere}."
+        f"some, choose smaller models (those of --profile reviewer need 24 GB), or {elsewhere}."
     )
 
 

@@ -30,7 +30,7 @@ async def require_overrides(address: str, variant: Variant) -> None:
 
 def serve_command(variant: Variant) -> str:
     """What a user must at least run."""
-    words = ["vllm", "serve", variant.source]
+    words = ["vllm", "serve", variant.source, "--generation-config", "vllm"]
     if revision := hub_revision(variant):
         words += ["--revision", revision]
     if variant.config_overrides:

@@ -9,6 +9,7 @@ import pandas as pd
 
 from repro.core.datasets import DATASETS
 from repro.core.run_data import RunData
+from repro.grading.thinking import CLOSING
 from repro.store.database import Store
 from repro.store.provenance import Setup, read_setup
 from repro.store.status import unfinished_samples
@@ -56,6 +57,11 @@ def load_run_data(store: Store) -> RunData:
             "SELECT * FROM texts WHERE sample IN (SELECT value FROM json_each(?))", (wanted,)
         )
 
+    def overran() -> list[int]:
+        sql = """SELECT id, response FROM samples JOIN texts ON sample = id
+                 WHERE rating IS NULL AND (cut OR thinking_tokens = 0) AND response NOT NULL"""
+        return [id_ for id_, response in store.db.execute(sql) if CLOSING.search(response)]
+
     return RunData(
         samples=samples,
         problems=pd.DataFrame(problems, columns=["dataset", "problem_id", "rating"]).astype(
@@ -74,6 +80,7 @@ def load_run_data(store: Store) -> RunData:
         ratings=setup.ratings,
         budgets={(v["model"], v["effort"]): v["budget"] for v in variants},
         unanswered=lambda: [sample for (sample,) in store.query(_UNANSWERED_SQL)],
+        overran=overran,
         lengths=lambda: {(dataset, id_): size for dataset, id_, size in store.query(_LENGTHS_SQL) if size},
     )
 

@@ -88,7 +88,8 @@ def _folder_revision(variant: Variant, store: Store, held: set[str], look_up: bo
     key = f"{variant.source}@{digest}"
     kept: str | None = store.get("revisions", key)
     if not kept and held - {digest}:
-        kept = next((whole for whole in whole_folder_digests(folder) if whole in held), None)
+        unclaimed = held - set(store.items("revisions").values())  # such a hash can miss an edit
+        kept = next((whole for whole in whole_folder_digests(folder) if whole in unclaimed), None)
         if kept and look_up:
             store.put("revisions", key, kept)
     return kept or digest

@@ -36,7 +36,7 @@ def test_a_card_is_known_by_any_usual_name(given, machine):
     assert str(named_machine(given)) == machine
 
 
-@pytest.mark.parametrize("given", ["", "4080", "0x4090", "9999xH100", "A1000"])
+@pytest.mark.parametrize("given", ["", "4080", "0x4090", "9999xH100", "A1000", "RTX 5090 Laptop GPU"])
 def test_another_card_is_refused_with_the_choices(given):
     with pytest.raises(ReproError, match="RTX 3090, RTX 4090"):
         named_machine(given)

@@ -11,6 +11,7 @@ from repro.report.build import build_report
 from repro.report.description import differences
 from repro.report.model_summary import CAUTIONS, opening
 from repro.report.record import judge_run
+from repro.store.database import write_run
 from repro.store.exporting import export_table
 from repro.store.importing import import_table
 from tests.analysis.studies import cells, changed, from_rows, keeping, ratings, result, solves
@@ -97,6 +98,16 @@ def test_opposite_effects_and_runaway_replies_are_not_called_no_effect():
     assert "raises total tokens" in said(changed(whole, answer_tokens=np.where(runaway, 4e4, noise)))[CUES]
     backwards = changed(whole, rating=samples["rating"].where(~code, 6 - samples["rating"]))
     assert "The data sets differ: on E2H-Codeforces, it fails more" in said(backwards)[KNOWS]
+
+
+def test_a_model_that_thinks_on_in_its_answer_is_found_out(tiny, tmp_path, no_figures):
+    run = store_run(tmp_path / "run", tiny, ["model_report"])
+    with write_run(run) as store:
+        store.query("DELETE FROM texts")
+        store.query("INSERT INTO texts SELECT id, NULL, iif(id % 2, 'Hm.</think>4', '4') FROM samples")
+        [(count,)] = store.query("SELECT sum(id % 2) FROM samples WHERE rating IS NULL")
+    build_report(run, find_targets(["model_report"]))
+    assert f"In {count} of 48 solutions, the answer closes a" in (run / "report/summary.md").read_text()
 
 
 def test_counts_and_shares_are_those_of_the_samples(tiny):

@@ -52,6 +52,8 @@ def test_a_server_without_the_overrides_is_refused_with_a_command_that_passes(tm
     *start, overrides = shlex.split(str(caught.value).split("`")[1])
     assert start[2:] == [
         THINKING.source,
+        "--generation-config",
+        "vllm",
         "--revision",
         THINKING.revision,
         "--enable-scale-out",

@@ -75,6 +75,18 @@ def test_a_run_that_hashed_the_whole_folder_keeps_its_revision_until_the_model_c
     assert pinned(variant(folder), store).revision != released
 
 
+def test_an_edit_of_one_matrix_in_large_weights_changes_the_revision_of_a_released_run_too(store, folder):
+    with (folder / "model.safetensors").open("wb", buffering=0) as weights:
+        weights.truncate(80 << 20)
+        released = next(hub.whole_folder_digests(folder))
+        hold(store, variant(folder, revision=released))
+        assert pinned(variant(folder), store).revision == released
+        weights.seek(3 << 19)
+        weights.write(b"1" * (1 << 20))
+    assert next(hub.whole_folder_digests(folder)) == released
+    assert pinned(variant(folder), store).revision != released
+
+
 def test_all_the_paper_s_weights_are_pinned_without_asking_the_hub(store, monkeypatch):
     monkeypatch.delattr(pinning, "hub_commit")
     variants = [each for name in PAPER.models for each in model_variants(name, PAPER)]

@@ -18,6 +18,7 @@ SHARES: dict[Doubt, float] = {
     "unrated": 0.05,
     "redrawn": 0.05,
     "cut": 0.5,
+    "overran": 0.05,
 }
 """The share of samples from which each is a reason for caution."""
 LEAST_LABEL_MASS = 0.25
@@ -38,6 +39,7 @@ def cautions(part: Grid, counts: Any) -> Iterator[Caution]:
     found: dict[Doubt, tuple[int, int]] = {
         "truncated": (counts.truncated, counts.solutions),
         "unanswered": (counts.unanswered, counts.solutions),
+        "overran": (counts.overran, counts.solutions),
         "missing": (counts.due - counts.graded, counts.due),
         "unrated": (counts.listed - len(level) if ask else 0, counts.listed),
         "redrawn": (counts.redrawn, counts.samples),

@@ -16,11 +16,10 @@ BY_CUE: tuple[Doubt, ...] = ("truncated", "unanswered")
 
 
 def flagged(run_data: RunData, keep: pd.Series[bool]) -> Grid:
-    """The kept samples, with a column `unanswered`."""
+    """The kept samples, with the columns `unanswered` and `overran`."""
     samples = run_data.samples[keep]
-    return Grid.of(
-        replace(run_data, samples=samples.assign(unanswered=samples["sample_id"].isin(run_data.unanswered())))
-    )
+    flags = {name: samples["sample_id"].isin(getattr(run_data, name)()) for name in ("unanswered", "overran")}
+    return Grid.of(replace(run_data, samples=samples.assign(**flags)))
 
 
 def count_samples(grid: Grid) -> pd.DataFrame:
@@ -34,7 +33,7 @@ def count_samples(grid: Grid) -> pd.DataFrame:
         "solutions": solve,
         "graded": graded,
         "right": samples["correct"] == 1,
-        **{name: solve & samples[name] for name in ("cut", "truncated", "unanswered")},
+        **{name: solve & samples[name] for name in ("cut", "truncated", "unanswered", "overran")},
     }
     columns = kinds | {f"plain_{name}": flags & (samples["cue"] == 0) for name, flags in kinds.items()}
     for cue in (0, *LEVELS):

@@ -7,7 +7,7 @@ from repro.analysis.own.intervals import Span
 
 type Doubt = Literal[
     "truncated", "unanswered", "missing", "unrated", "redrawn", "label_mass",
-    "constant", "all_wrong", "all_right", "cut",
+    "constant", "all_wrong", "all_right", "cut", "overran",
 ]  # fmt: skip
 
 

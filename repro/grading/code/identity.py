@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from repro.grading.code.parts import SOURCE_NAME
 
-SEES_ITS_TEXT = re.compile(r"lineno|traceback|inspect|frame|__code__|coding[:=]")
+SEES_ITS_TEXT = re.compile(r"lineno|trace|inspect|frame|warn|monitoring|__code__|coding[:=]")
 """Such a program can tell where its lines are, or is read in an encoding that one of its comments names."""
 
 

@@ -119,6 +119,10 @@ def test_comments_and_layout_make_no_new_program(judge, runs):
     ("right", "wrong"),
     [
         ("import sys\nprint(sys._getframe().f_lineno)", "import sys\n\nprint(sys._getframe().f_lineno)"),
+        (
+            "import warnings as w\nwith w.catch_warnings(record=True) as n:\n w.warn('x')\n w.warn('x')\nprint(len(n))",
+            "import warnings as w\nwith w.catch_warnings(record=True) as n:\n w.warn('x');w.warn('x')\nprint(len(n))",
+        ),
         ("# coding: latin-1\nprint(len('é'))", "print(len('é'))"),
         ("print(2)", "print(2.0)"),
         ("'2'\nprint(__doc__)", "'3'\nprint(__doc__)"),
