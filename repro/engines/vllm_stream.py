@@ -33,10 +33,14 @@ async def chunks(response: aiohttp.ClientResponse, label_starts: tuple[int, ...]
     if response.status != 200:
         raise _failure(response.status, await response.read())
     in_one_piece = response.content_type == "application/json"  # as a gateway may answer
+    received = 0
     try:
         async for event in events(response.content.iter_any()):
             if event is not DONE:
                 chunk = _chunk(event, label_starts)
+                received += len(chunk.ids)
+                if ((event.get("usage") or {}).get("completion_tokens") or 0) > received:
+                    raise SampleError("a part of the reply was lost on its way", begun=True)
                 yield chunk._replace(finish=chunk.finish or "length") if in_one_piece else chunk
     except Fault as fault:
         raise Break(str(fault)) from None

@@ -205,3 +205,15 @@ def test_a_stop_loses_nothing_of_a_request_that_is_plainly_in_the_queue(monkeypa
     monkeypatch.setattr(silence, "STREAMING_SECONDS", 0.05)
     responses = [[tokens(3), 0.1, tokens(3), HANG], [HANG]]
     assert Script(*responses[:: -1 if overtaken else 1]).run(work) != overtaken
+
+
+def test_a_stream_that_lost_an_event_is_no_sample():
+    def script(counted):
+        return Script(
+            [tokens(5, 6), tokens(1, finish="stop"), {"choices": [], "usage": {"completion_tokens": counted}}]
+        )
+
+    assert script(3).complete().ids == [5, 6, 1]
+    with pytest.raises(SampleError, match="was lost") as caught:
+        script(13).complete()
+    assert caught.value.begun

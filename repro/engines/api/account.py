@@ -13,6 +13,7 @@ from repro.core.records import Journal, Reply
 from repro.core.redaction import excerpt, redact
 from repro.engines.api.access import Access
 from repro.engines.api.client import ApiReply, Fault, output_cap, prompt_bound, thinking_limit
+from repro.engines.api.http import TOO_LONG
 from repro.engines.api.notices import Notices
 from repro.engines.api.spending import Price, SpendingCap
 from repro.engines.base import Request, SampleError
@@ -86,7 +87,11 @@ class Account:
     def error(self, fault: Fault) -> SampleError | ReproError:
         """What a fault means for the sample that met it."""
         if fault.trouble in ("busy", "lost", "rejected"):
-            return SampleError(str(fault), retry=fault.trouble != "rejected", begun=fault.trouble == "lost")
+            # A filter can reject a reply after it was generated, in the words that it has for a prompt.
+            begun = fault.trouble == "lost" or (
+                fault.trouble == "rejected" and not TOO_LONG.search(str(fault))
+            )
+            return SampleError(str(fault), retry=fault.trouble != "rejected", begun=begun)
         return self.stop(fault)
 
     def stop(self, fault: Fault) -> ReproError:
@@ -151,13 +156,13 @@ class ServedModel:
         self._first: str | None = journal.get(SERVED_TOPIC, route)
 
     def check(self, variant: Variant, served: str) -> None:
-        # The model's bare name always passes. Batch results on Azure give it, as the deployment's name.
+        # A provider may give the model's bare name. Batch results on Azure do, as the deployment's name.
         if variant.revision:
             expected, right = variant.revision, served in (variant.revision, variant.source)
         elif self._first is not None:
             expected, right = (
                 f"{self._first}, as earlier in this run",
-                served in (self._first, variant.source),
+                served == self._first or (bool(variant.provider) and served == variant.source),
             )
         else:
             # Other endpoints call their models what they like.

@@ -3,6 +3,7 @@
 import asyncio
 import dataclasses
 import re
+import time
 
 from repro.core.errors import ReproError
 from repro.core.records import Message, Reply
@@ -16,6 +17,8 @@ from repro.engines.base import Engine, Request, SampleError
 CONCURRENCY = 32
 FAILURES_IN_A_ROW = 40
 """After so many requests without one reply, the service is down, and the rest would only be marked missing."""
+LATE_SECONDS = 10.0
+"""A gateway that takes longer to refuse a request may have held back a reply that broke."""
 CANNOT_STREAM = "replies are not streamed, for the server refuses that. A proxy may drop the long ones."
 
 
@@ -42,13 +45,12 @@ class DirectEngine(Engine):
             return await self.send(request)
         except Fault as fault:
             if fault.trouble == "invalid" and await self._takes_settings(request):
-                raise SampleError(str(fault), retry=False) from None
+                raise SampleError(str(fault), retry=False, begun=True) from None  # it may be an output filter
             self._failures += fault.trouble != "rejected"
             if self._failures >= FAILURES_IN_A_ROW:
                 raise self._account.stop(fault) from None
-            if (
-                fault.trouble == "lost"
-            ):  # it is drawn again at once, which in an outage would use up its tries
+            # It is drawn again at once, which in an outage would use up its tries.
+            if fault.trouble == "lost":
                 await back_off(1 + self._failures // 8, fault.wait)
             error = self._account.error(fault)
             if fault.trouble == "busy" and isinstance(error, SampleError):
@@ -92,7 +94,10 @@ class DirectEngine(Engine):
             try:
                 api_reply = await self._client.send(request, pulse.beat)
             except Fault as fault:
-                if pulse.begun and fault.trouble != "lost":  # whatever it calls itself, it is no refusal
+                late = fault.trouble in ("throttled", "busy") and time.monotonic() - pulse.sent > LATE_SECONDS
+                if late or (
+                    pulse.begun and fault.trouble != "lost"
+                ):  # whatever it calls itself, it is no refusal
                     raise Fault("lost", str(fault), fault.wait) from None
                 raise
             pulse.tokens = api_reply.output_tokens

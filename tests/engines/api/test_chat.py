@@ -220,6 +220,35 @@ def test_a_reply_that_broke_off_is_no_sample_and_is_not_redrawn_unseen(run, stre
     assert isinstance(error, SampleError) and error.begun and error.retry and len(endpoint.samples) == 1
 
 
+@pytest.mark.parametrize(
+    ("status", "error", "begun"),
+    [
+        (400, {"code": "data_inspection_failed", "message": "Output data may be inappropriate"}, True),
+        (400, {"code": "content_filter", "message": "Filtered"}, True),
+        (400, {"message": "The context length is exceeded"}, False),
+        (429, {"message": "Provider returned error"}, True),
+        (503, {"message": "The model is overloaded"}, True),
+    ],
+)
+def test_a_filters_refusal_or_a_late_one_may_have_followed_generation(run, monkeypatch, status, error, begun):
+    monkeypatch.setattr("repro.engines.api.direct.LATE_SECONDS", 0)
+    refusal = in_the_study(lambda _: web.json_response({"error": error}, status=status))
+    [failure] = run(Endpoint(thinks=False, alters=refusal), [0])
+    assert isinstance(failure, SampleError) and failure.begun == begun
+
+
+def test_an_endpoint_that_changes_its_model_stops_the_run_even_for_the_name_asked_for(journal):
+    def rename(body, reply):
+        reply["model"] = body["model"] if len(endpoint.samples) > 1 else "another"
+
+    endpoint = Endpoint(thinks=False, alters=rename)
+    with in_thread(endpoint.serving()) as url:
+        asked = requests(*variants("mine", endpoints={"mine": url}, budgets=[0]))[:1]
+        [first], [error] = draw(asked, journal), draw(asked, journal)
+    assert first.served_model == "another"
+    assert isinstance(error, ReproError) and "as earlier in this run" in str(error)
+
+
 @pytest.mark.parametrize("word", ["eos", "STOP", "finished", None])
 def test_a_servers_own_word_for_stop_is_taken(run, word):
     [reply] = run(Endpoint(thinks=False, alters=lambda _, reply: ending(finish_reason=word)(reply)), [0])
