@@ -2,6 +2,7 @@
 
 import pytest
 
+import repro
 from repro.core.records import Choice, Problem
 from repro.grading.grader import Grader
 
@@ -446,3 +447,17 @@ def test_thinking_is_never_graded(grader, opening, closing):
     right = [rf"{opening}\boxed{{35}}{closing}It is 34.", rf"\boxed{{35}}{closing}It is 34.<|return|>"]
     wrong = [rf"{opening}So \boxed{{34}}", rf"{opening}So \boxed{{34}}{closing}I give up."]
     assert misgraded(grader, problem, right, wrong) == []
+
+
+@pytest.mark.parametrize(
+    ("reply", "right"),
+    [
+        ("Dishes: $3.00\n\nTotal: $3.00 + $1.50 + $4.50 = **$9.00**.", True),
+        ("Total: 3 + 6 = **9**.", True),
+        ("There are 3 + 6 = **9** apples, after 2 + 2 = 4 days.", True),
+        ("Total: 9 - 1 = **8**.", False),
+        ("Total: 3 + 6 = **9** or **10**.", False),
+    ],
+)
+def test_a_sums_result_may_be_in_bold(reply, right):
+    assert repro.grade(reply, {"kind": "math", "answer": 9}).correct == right

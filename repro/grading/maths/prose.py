@@ -37,13 +37,20 @@ class Mention(NamedTuple):
 def mentions(sentence: str) -> list[Mention]:
     """Each number or formula, with its unit."""
     mask = BOLD.sub(lambda found: f"~~{found[1]}~~", masked(sentence))
-    found = []
+    found: list[Mention] = []
     for run in _RUN.finditer(mask):
         start, end = _trimmed(mask, *run.span())
         glued = re.match(r"[A-Za-z][-\w]", mask[max(start - 1, 0) : start + 1]) and start  # H2O, COVID-19
         if _CONTENT.search(sentence, start, end) and not glued:
             measure = measure_at(sentence[end : end + 60].removeprefix("**"))
-            found.append(Mention(start, end + len(measure), sentence[start:end] + measure))
+            text = sentence[start:end] + measure
+            if (
+                found
+                and found[-1].text.endswith(("=", "≈"))
+                and sentence[found[-1].end : start].strip() == "**"
+            ):
+                start, text = found[-1].start, f"{found.pop().text} {text}"  # a sum whose result is in bold
+            found.append(Mention(start, end + len(measure), text))
     return [item for at, item in enumerate(found) if not at or item.end > found[at - 1].end]
 
 
@@ -72,7 +79,7 @@ def sole_value(sentence: str, question: str = "", several: bool = False) -> str 
         bold = [span.span() for span in BOLD.finditer(sentence)]
         given = set(_NUMBER.findall(question))
         for kept in (
-            [item for item in found if any(start <= item.start < end for start, end in bold)],
+            [item for item in found if any(start < item.end and item.start < end for start, end in bold)],
             [item for item in found[-1:] if "=" in item.text],
             [item for item in found if not item.start or not given.issuperset(_numerals(item.text) or [""])],
         ):
