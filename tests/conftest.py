@@ -14,6 +14,23 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
+WITH_MODELS = (
+    "tests/backends",
+    "tests/engines/test_",
+    "tests/finetune",
+    "tests/serving",
+    "tests/test_released",
+)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Under `-n 2 --dist loadgroup`, a file stays on one worker, and all that load a model share one."""
+    for item in items:
+        file = item.nodeid.partition("::")[0]
+        item.add_marker(pytest.mark.xdist_group("models" if file.startswith(WITH_MODELS) else file))
+
+
 def lacking(reason):
     (pytest.fail if os.environ.get("REPRO_TEST_ALL") else pytest.skip)(reason)
 

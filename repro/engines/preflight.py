@@ -125,7 +125,8 @@ def _marker_in(start: str, chat: ChatFormat) -> str | None:
     if opening := OPENING.match(start.lstrip()):
         return opening[0]
     added = chat.tokenizer.added_tokens_decoder
-    controls = (each.content for id_, each in added.items() if each.special and id_ not in chat.end_ids)
+    plain = (*chat.end_ids, chat.tokenizer.bos_token_id)
+    controls = (each.content for id_, each in added.items() if each.special and id_ not in plain)
     return next((token for token in controls if token in start and token != chat.markers.closer), None)
 
 

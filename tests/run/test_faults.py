@@ -227,3 +227,11 @@ def test_a_stalled_run_says_what_it_waits_for(rig, tmp_path, monkeypatch, capfd,
     assert "In flight: 1, the oldest on sums/" in capfd.readouterr().err
     with read_run(tmp_path) as store:
         assert not waiting_note(store)
+
+
+@pytest.fixture(autouse=True)
+def interruptible():
+    """A shell starts its background jobs with SIGINT ignored."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
