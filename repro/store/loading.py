@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Hashable, Iterator, Sequence
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -57,6 +58,7 @@ def load_run_data(store: Store) -> RunData:
             "SELECT * FROM texts WHERE sample IN (SELECT value FROM json_each(?))", (wanted,)
         )
 
+    @cache
     def overran() -> list[int]:
         sql = """SELECT id, response FROM samples JOIN texts ON sample = id
                  WHERE rating IS NULL AND (cut OR thinking_tokens = 0) AND response NOT NULL"""
@@ -79,7 +81,7 @@ def load_run_data(store: Store) -> RunData:
         trials=setup.trials,
         ratings=setup.ratings,
         budgets={(v["model"], v["effort"]): v["budget"] for v in variants},
-        unanswered=lambda: [sample for (sample,) in store.query(_UNANSWERED_SQL)],
+        unanswered=cache(lambda: [sample for (sample,) in store.query(_UNANSWERED_SQL)]),
         overran=overran,
         lengths=lambda: {(dataset, id_): size for dataset, id_, size in store.query(_LENGTHS_SQL) if size},
     )
